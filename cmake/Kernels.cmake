@@ -1,0 +1,32 @@
+# Finds the CUDA toolkit, and embeds kernels for the driver API. Nothing links to the toolkit.
+
+find_package(CUDAToolkit 12 QUIET)
+if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
+  message(FATAL_ERROR "gpuwhy needs a CUDA toolkit, 12 or newer, to build. Install one from "
+    "https://developer.nvidia.com/cuda-downloads and put its nvcc on PATH.")
+endif()
+
+# Machine code for every architecture that this toolkit builds, and PTX for those yet to come.
+execute_process(COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" --list-gpu-code
+  OUTPUT_VARIABLE listed COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCHALL "[0-9]+" architectures "${listed}")
+list(REMOVE_DUPLICATES architectures)
+list(SORT architectures COMPARE NATURAL)
+list(GET architectures -1 newest)
+list(TRANSFORM architectures REPLACE ".+" "-gencode=arch=compute_\\0,code=sm_\\0"
+  OUTPUT_VARIABLE GPUWHY_GENCODE)
+list(APPEND GPUWHY_GENCODE "-gencode=arch=compute_${newest},code=compute_${newest}")
+
+# Builds `source` into a fat binary that `target` sees as the array `symbol`.
+function(gpuwhy_embed_kernels target source symbol)
+  set(image "${CMAKE_CURRENT_BINARY_DIR}/${symbol}")
+  add_custom_command(OUTPUT "${image}.c"
+    COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" --fatbin --threads 0 -Wno-deprecated-gpu-targets
+      -Werror all-warnings ${GPUWHY_GENCODE} "${CMAKE_CURRENT_SOURCE_DIR}/${source}" -o "${image}.fatbin"
+    COMMAND "${CUDAToolkit_BIN_DIR}/bin2c" --const --type longlong --name ${symbol}
+      "${image}.fatbin" > "${image}.c"
+    DEPENDS "${source}"
+    COMMENT "Building ${source} for ${architectures}"
+    VERBATIM)
+  target_sources(${target} PRIVATE "${image}.c")
+endfunction()

@@ -1,0 +1,113 @@
+#include <fmt/format.h>
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.hpp"
+#include "runner/worker.hpp"
+#include "runner/worker_process.hpp"
+
+namespace gpuwhy::cli {
+namespace {
+
+CLI::Validator seconds_up_to(double most) {
+  return {[most](const std::string& text) {
+            double seconds = 0;
+            const bool valid =
+                CLI::detail::lexical_cast(text, seconds) && seconds > 0 && seconds <= most;
+            return valid ? ""
+                         : fmt::format("{} is not a number of seconds above 0 and up to {}", text,
+                                       most);
+          },
+          ""};
+}
+
+void add_output_options(CLI::App& app, OutputOptions& options) {
+  app.add_option("--format", options.format, "The report's format (default: text)")
+      ->check(CLI::IsMember({"text", "json", "markdown"}))
+      ->option_text("text|json|markdown");
+  app.add_option("--report", options.report_file, "Write the report to a file")
+      ->option_text("FILE");
+}
+
+CLI::App& add_check(CLI::App& gpuwhy, CheckCommand& command) {
+  CLI::App& app =
+      *gpuwhy.add_subcommand("check", "Measure this machine and diagnose it (the default)");
+  runner::CheckOptions& check = command.check;
+  app.add_option("-o,--output", command.record_path, "Save the record to a file, or into a folder")
+      ->option_text("PATH");
+  add_output_options(app, command.output);
+  app.add_option("--gpu", check.gpus, "Only these GPUs, as CUDA numbers them")
+      ->delimiter(',')
+      ->check(CLI::Range(0, 1023))
+      ->option_text("N,...");
+  const auto probes = CLI::IsMember(runner::probe_names());
+  app.add_option("--only", check.only, "Only these probes")
+      ->delimiter(',')
+      ->check(probes)
+      ->option_text("PROBE,...");
+  app.add_option("--skip", check.skip, "Not these probes")
+      ->delimiter(',')
+      ->check(probes)
+      ->option_text("PROBE,...");
+  app.add_option("--soak", check.load_seconds,
+                 "Keep each GPU under load this long, to find heat trouble")
+      ->check(seconds_up_to(86400))
+      ->option_text("SECONDS");
+  app.add_option("--timeout", check.timeout_seconds, "Stop a probe that takes longer (default: 20)")
+      ->check(seconds_up_to(3600))
+      ->option_text("SECONDS");
+  app.add_flag("--force", check.force, "Load a GPU even if another process keeps it busy");
+  app.add_flag("--managed", check.managed, "Test managed memory too; this can hang a shared GPU");
+  app.footer(fmt::format("Probes: {}\nExit status: 0 no fault, 1 a fault, 2 could not do the job.",
+                         fmt::join(runner::probe_names(), " ")));
+  return app;
+}
+
+CLI::App& add_explain(CLI::App& gpuwhy, ExplainCommand& command) {
+  CLI::App& app = *gpuwhy.add_subcommand("explain", "Diagnose saved records; needs no GPU");
+  app.add_option("FILE", command.files, "Records of one machine; - is standard input")->required();
+  add_output_options(app, command.output);
+  return app;
+}
+
+bool is_about_gpuwhy_itself(const std::string& argument) {
+  return argument == "-h" || argument == "--help" || argument == "--version";
+}
+
+int run(std::vector<std::string> arguments) {
+  if (arguments.size() == 1 && arguments.front() == runner::worker_argument) {
+    runner::serve_tasks();
+    return 0;
+  }
+  if (arguments.empty() ||
+      (arguments.front().starts_with('-') && !is_about_gpuwhy_itself(arguments.front()))) {
+    arguments.insert(arguments.begin(), "check");
+  }
+
+  CLI::App app("gpuwhy says why CUDA is slow here, and makes it fast.", "gpuwhy");
+  app.set_version_flag("--version", "gpuwhy " GPUWHY_VERSION);
+  app.require_subcommand(0, 1);
+  CheckCommand check;
+  ExplainCommand explain;
+  add_check(app, check);
+  const CLI::App& explain_app = add_explain(app, explain);
+  try {
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw std::invalid_argument(fmt::format("{} (see gpuwhy --help)", error.what()));
+  }
+  return explain_app.parsed() ? explain.run() : check.run();
+}
+
+}  // namespace
+}  // namespace gpuwhy::cli
+
+int main(int argc, char** argv) {
+  try {
+    return gpuwhy::cli::run({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    gpuwhy::cli::tell(error.what());
+    return gpuwhy::cli::could_not;
+  }
+}

@@ -1,0 +1,52 @@
+#include "cli/output.hpp"
+
+#include <iostream>
+
+#include "platform/files.hpp"
+#include "platform/system.hpp"
+
+namespace gpuwhy::cli {
+namespace {
+
+bool obeys_escapes(platform::Stream stream) {
+  return platform::is_terminal(stream) && platform::environment_variable("TERM") != "dumb";
+}
+
+std::string render(const report::Report& report, const OutputOptions& options) {
+  if (options.format == "json") return report::render_json(report);
+  if (options.format == "markdown") return report::render_markdown(report);
+  return report::render_text(
+      report, options.report_file.empty() && obeys_escapes(platform::Stream::output) &&
+                  platform::environment_variable("NO_COLOR").value_or("").empty());
+}
+
+}  // namespace
+
+ExitStatus deliver(const report::Report& report, const OutputOptions& options) {
+  const std::string page = render(report, options);
+  if (options.report_file.empty()) {
+    platform::write_standard_output(page);
+  } else {
+    platform::write_file(options.report_file, page);
+  }
+  if (!report.record.has_measurements()) return could_not;
+  return report.has_fault() ? fault : no_fault;
+}
+
+void protect_record(const std::string& record, const OutputOptions& options) {
+  if (!options.report_file.empty() && platform::would_replace(options.report_file, record)) {
+    throw std::invalid_argument("--report would overwrite the record " + record);
+  }
+}
+
+void tell(const std::string& message) {
+  std::cerr << "gpuwhy: " + report::printable(message) + "\n";
+}
+
+StatusLine::StatusLine() : visible_(obeys_escapes(platform::Stream::error)) {}
+
+void StatusLine::show(const std::string& text) const noexcept {
+  if (visible_) std::cerr << "\r\x1b[K" << text << std::flush;
+}
+
+}  // namespace gpuwhy::cli

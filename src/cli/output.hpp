@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "report/report.hpp"
+
+namespace gpuwhy::cli {
+
+enum ExitStatus : int { no_fault = 0, fault = 1, could_not = 2 };
+
+struct OutputOptions {
+  std::string format = "text";
+  std::string report_file;
+};
+
+/// Renders and writes the report, and returns the exit status that it calls for.
+ExitStatus deliver(const report::Report& report, const OutputOptions& options);
+
+/// Refuses a --report that names `record`, which it would overwrite.
+void protect_record(const std::string& record, const OutputOptions& options);
+
+/// Prints "gpuwhy: message" on standard error.
+void tell(const std::string& message);
+
+/// A line on a terminal's standard error that says what is going on, and goes away afterwards.
+class StatusLine {
+ public:
+  StatusLine();
+  StatusLine(const StatusLine&) = delete;
+  StatusLine& operator=(const StatusLine&) = delete;
+  ~StatusLine() { show(""); }
+
+  void show(const std::string& text) const noexcept;
+
+ private:
+  bool visible_;
+};
+
+}  // namespace gpuwhy::cli

@@ -1,0 +1,55 @@
+#include "diagnose/words.hpp"
+
+#include <fmt/core.h>
+
+namespace gpuwhy::diagnose {
+namespace {
+
+std::string rounded(double value, double whole_from) {
+  return fmt::format("{:.{}f}", value, value >= whole_from ? 0 : value >= 0.995 ? 1 : 2);
+}
+
+}  // namespace
+
+std::string rate_text(double bytes_per_second) {
+  return rounded(bytes_per_second / 1e9, 99.95) + " GB/s";
+}
+
+std::string time_text(double seconds) {
+  if (seconds >= 0.9995) return rounded(seconds, 99.95) + " s";
+  if (seconds >= 0.9995e-3) return rounded(seconds * 1e3, 9.95) + " ms";
+  return rounded(seconds * 1e6, 9.95) + " µs";
+}
+
+std::string size_text(double bytes) {
+  constexpr double mebibyte = 1U << 20U;
+  if (bytes >= 1024 * mebibyte) return rounded(bytes / (1024 * mebibyte), 9.95) + " GiB";
+  return rounded(bytes / mebibyte, 9.95) + " MiB";
+}
+
+std::string times_text(double ratio) { return rounded(ratio, 9.95) + " times"; }
+
+std::string share_text(double share) { return fmt::format("{:.0f}%", 100 * share); }
+
+std::string list_text(const std::vector<int>& numbers) {
+  std::string text;
+  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && numbers[last + 1] - 1 == numbers[last]) ++last;
+    if (last == first + 1) last = first;
+    text += fmt::format("{}{}", first == 0 ? "" : ", ", numbers[first]);
+    if (last > first) text += fmt::format("-{}", numbers[last]);
+  }
+  return text;
+}
+
+std::string address_text(const record::Gpu& gpu) {
+  const std::string address = gpu.pci_address.value_or("");
+  const bool plain = address.find_first_not_of("0123456789abcdefABCDEF:.") == std::string::npos;
+  return plain && !address.empty() ? address : "PCI_ADDRESS";
+}
+
+std::string smi_command(const record::Gpu& gpu, const std::string& arguments) {
+  return fmt::format("nvidia-smi -i {} {}", address_text(gpu), arguments);
+}
+
+}  // namespace gpuwhy::diagnose

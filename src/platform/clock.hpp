@@ -1,0 +1,29 @@
+#pragma once
+
+#include <chrono>
+
+namespace gpuwhy::platform {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+inline Clock::time_point deadline_in(Seconds delay) {
+  return Clock::now() + std::chrono::duration_cast<Clock::duration>(delay);
+}
+
+class Stopwatch {
+ public:
+  [[nodiscard]] Seconds elapsed() const { return Clock::now() - start_; }
+
+  /// Returns the time since the last lap and starts the next.
+  Seconds lap() {
+    const auto previous = start_;
+    start_ = Clock::now();
+    return start_ - previous;
+  }
+
+ private:
+  Clock::time_point start_ = Clock::now();
+};
+
+}  // namespace gpuwhy::platform

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace gpuwhy::platform {
+
+/// Reads a file, or standard input for "-". Throws std::system_error, also past `max_bytes`.
+std::string read_input(const std::filesystem::path& path, std::size_t max_bytes);
+
+/// The text of a small system file without its final newline, if it can be read.
+std::optional<std::string> read_attribute(const std::filesystem::path& path);
+
+/// Replaces the file in one step, so that no reader or interruption sees half of it.
+void write_file(const std::filesystem::path& path, std::string_view text);
+
+/// Throws what write_file would, so that a bad path is refused before the work is done.
+void require_writable(const std::filesystem::path& path);
+
+/// Whether write_file on `written` would replace the file `other`.
+bool would_replace(const std::filesystem::path& written, const std::filesystem::path& other);
+
+/// Writes a new file named `stem` + `extension` in `folder`, with a number added if that is taken.
+void write_new_file(const std::filesystem::path& folder, const std::string& stem,
+                    const std::string& extension, std::string_view text);
+
+/// Whether this user could create files in `folder`, creating the folder first if need be.
+bool can_create_files_in(const std::filesystem::path& folder);
+
+void write_standard_output(std::string_view text);
+
+}  // namespace gpuwhy::platform

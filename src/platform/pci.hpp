@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gpuwhy::platform {
+
+/// One PCI Express device or bridge port, as the kernel describes it.
+struct PciPort {
+  std::string address;
+  std::optional<int> generation, width, max_generation, max_width, numa_node;
+  bool external = false;  ///< Behind Thunderbolt or USB4.
+};
+
+/// The ports from the root port down to the device at `address`; empty where the kernel hides them.
+std::vector<PciPort> pci_path(const std::string& address);
+
+}  // namespace gpuwhy::platform

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <stdexcept>
+
+namespace gpuwhy::platform {
+
+class LibraryError : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// A library that stays loaded for the life of the process: NVIDIA's leave threads behind.
+class SharedLibrary {
+ public:
+  /// Throws LibraryError with the loader's message.
+  explicit SharedLibrary(const char* name);
+
+  /// Null if the library lacks the symbol.
+  [[nodiscard]] void* find(const char* symbol) const noexcept;
+
+  /// The file that was loaded, with links resolved.
+  [[nodiscard]] std::filesystem::path file() const;
+
+ private:
+  void* handle_;
+};
+
+}  // namespace gpuwhy::platform

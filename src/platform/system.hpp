@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace gpuwhy::platform {
+
+std::string host_name();
+std::string kernel_release();
+bool has_battery();
+std::optional<std::string> environment_variable(const std::string& name);
+std::filesystem::path own_executable();
+
+/// The release of NVIDIA's kernel module, such as "580.178.04", if it is loaded.
+std::optional<std::string> nvidia_module_release();
+
+enum class Stream { output, error };
+bool is_terminal(Stream stream);
+
+}  // namespace gpuwhy::platform

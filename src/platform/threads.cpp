@@ -1,0 +1,70 @@
+#include "platform/threads.hpp"
+
+#include <csignal>
+#include <utility>
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace gpuwhy::platform {
+namespace {
+
+unsigned fork_generation() noexcept {
+  static std::atomic<unsigned> generation{0};
+  [[maybe_unused]] static const int hooked = pthread_atfork(nullptr, nullptr, [] { ++generation; });
+  return generation.load(std::memory_order_relaxed);
+}
+
+/// A new thread inherits its creator's mask, so the mask must be in place before it starts.
+class BlockedSignals {
+ public:
+  BlockedSignals() {
+    sigset_t blocked;
+    sigfillset(&blocked);
+    // A fault in the host's buffer must still reach the host's handler.
+    for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGSYS}) sigdelset(&blocked, fault);
+    pthread_sigmask(SIG_SETMASK, &blocked, &previous_);
+  }
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+  ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
+
+ private:
+  sigset_t previous_{};
+};
+
+}  // namespace
+
+void sleep_while_equal(const std::atomic<std::uint32_t>& word, std::uint32_t value) noexcept {
+  syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, nullptr, nullptr, 0);
+}
+
+void wake_sleepers(const std::atomic<std::uint32_t>& word, unsigned count) noexcept {
+  syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, count, nullptr, nullptr, 0);
+}
+
+std::thread start_background_thread(const char* name, std::function<void()> body) {
+  const BlockedSignals blocked;
+  return std::thread([name, body = std::move(body)] {
+    pthread_setname_np(pthread_self(), name);
+    body();
+  });
+}
+
+void Backoff::pause() noexcept {
+  constexpr unsigned spins_per_yield = 64;
+  if (++spins_ % spins_per_yield == 0) return std::this_thread::yield();
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+ForkWatch::ForkWatch() noexcept : generation_(fork_generation()) {}
+
+bool ForkWatch::forked() const noexcept { return fork_generation() != generation_; }
+
+}  // namespace gpuwhy::platform

@@ -1,0 +1,44 @@
+#include "probe/probes.hpp"
+
+#include <array>
+
+#include "platform/system.hpp"
+
+namespace gpuwhy::probe {
+namespace {
+
+// Only what a rule reads may enter a record.
+constexpr std::array variables{"CUDA_LAUNCH_BLOCKING",
+                               "CUDA_MODULE_LOADING",
+                               "CUDA_FORCE_PTX_JIT",
+                               "CUDA_FORCE_JIT",
+                               "CUDA_CACHE_DISABLE",
+                               "CUDA_CACHE_MAXSIZE",
+                               "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE",
+                               "PYTORCH_NO_CUDA_MEMORY_CACHING",
+                               "NCCL_P2P_DISABLE",
+                               "NCCL_SHM_DISABLE"};
+
+}  // namespace
+
+void describe_host(record::Record& record) {
+  record::Host& host = record.host;
+  host.kernel = platform::kernel_release();
+  host.laptop = platform::has_battery();
+  for (const char* name : variables) {
+    if (auto value = platform::environment_variable(name)) host.environment[name] = *value;
+  }
+  record.driver.release = platform::nvidia_module_release();
+  // Its value may hold GPU UUIDs, which identify a card as a serial number does.
+  record.driver.visibility_restricted =
+      platform::environment_variable("CUDA_VISIBLE_DEVICES").has_value();
+
+  const platform::Topology topology;
+  host.cpus = topology.cpu_count();
+  for (const platform::NumaNode& node : topology.nodes()) {
+    host.nodes.push_back({node.id, node.package, node.allowed});
+  }
+  host.bound_nodes = topology.bound_nodes();
+}
+
+}  // namespace gpuwhy::probe

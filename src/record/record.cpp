@@ -1,0 +1,56 @@
+#include "record/record.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace gpuwhy::record {
+namespace {
+
+// A desktop's compositor takes a few percent of a GPU; one competing program takes half.
+constexpr double busy_share = 0.25;
+// The driver's own chatter is a few MB/s, and a remote desktop's some hundreds.
+constexpr double busy_link_bytes_per_second = 1e9;
+
+bool is_measured(const Gpu& gpu) {
+  const Copies& copies = gpu.copies;
+  return copies.pinned.up.typical() || copies.pageable.up.typical() || copies.staged.up.typical() ||
+         copies.up_with_all_gpus.typical() || !copies.by_node.empty() ||
+         gpu.device_memory.typical() || !gpu.kernels.launch_seconds.empty() ||
+         !gpu.kernels.grid_sweep.empty() || !gpu.clocks.under_load.empty() ||
+         gpu.managed.later_passes.typical() || !gpu.starts_alone.empty();
+}
+
+}  // namespace
+
+std::optional<double> Start::first_call_seconds() const {
+  if (!init_seconds || !context_seconds) return std::nullopt;
+  return *init_seconds + *context_seconds;
+}
+
+bool Activity::busy() const {
+  return utilization_percent >= 100 * busy_share ||
+         link_bytes_per_second >= busy_link_bytes_per_second ||
+         std::ranges::any_of(time_sliced_share, [](double share) { return share >= busy_share; });
+}
+
+void Record::omit(NotMeasured gap) {
+  if (std::ranges::count(not_measured, gap) == 0) not_measured.push_back(std::move(gap));
+}
+
+const Gpu* Record::find_gpu(int index) const {
+  const auto found = std::ranges::find(gpus, index, &Gpu::index);
+  return found == gpus.end() ? nullptr : &*found;
+}
+
+Gpu& Record::gpu(int index) {
+  const auto found = std::ranges::find(gpus, index, &Gpu::index);
+  if (found == gpus.end()) throw std::out_of_range("there is no GPU " + std::to_string(index));
+  return *found;
+}
+
+bool Record::has_measurements() const {
+  return !startup.without_client.empty() || !startup.with_client.empty() || !host.memory.empty() ||
+         std::ranges::any_of(gpus, is_measured);
+}
+
+}  // namespace gpuwhy::record

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "record/gpu.hpp"
+
+namespace gpuwhy::record {
+
+struct HostMemory {
+  std::optional<int> node, threads;
+  Rate rate;
+};
+
+struct Node {
+  int id = 0;
+  std::optional<int> package;
+  std::optional<bool> allowed;
+};
+
+struct Host {
+  std::optional<std::string> name, kernel;
+  std::optional<int> cpus;
+  std::optional<bool> laptop;
+  std::vector<Node> nodes;
+  std::vector<int> bound_nodes;
+  std::vector<HostMemory> memory;
+  std::map<std::string, std::string> environment;
+};
+
+struct Driver {
+  std::optional<std::string> release, library_release, cuda_version;
+  std::optional<int> visible_gpus;
+  std::optional<bool> visibility_restricted, confidential;
+  std::optional<Failure> failure, nvml_failure;
+};
+
+struct JitCache {
+  std::optional<bool> writable;
+  std::optional<std::uint64_t> bytes;
+};
+
+struct Startup {
+  std::vector<Start> without_client, with_client;
+  JitCache jit_cache;
+};
+
+struct NotMeasured {
+  std::string what, why;
+  std::optional<int> gpu;
+
+  bool operator==(const NotMeasured&) const = default;
+};
+
+/// The `why` of probes that the user did not ask for.
+inline constexpr const char* left_out = "left out by --only or --skip";
+inline constexpr const char* managed_not_asked = "only tested with --managed";
+/// The `why` of a reading that this GPU or driver does not offer.
+inline constexpr const char* unsupported_sensor = "not supported by NVML here";
+
+/// Facts and measurements about one machine, and no verdicts.
+struct Record {
+  std::optional<std::string> gpuwhy_version, time;
+  std::optional<double> seconds;
+  Host host;
+  Driver driver;
+  Startup startup;
+  std::vector<Gpu> gpus;
+  std::vector<NotMeasured> not_measured;
+
+  /// Notes a gap, once.
+  void omit(NotMeasured gap);
+
+  /// Null if the record has no GPU with that CUDA index.
+  [[nodiscard]] const Gpu* find_gpu(int index) const;
+
+  /// Throws std::out_of_range.
+  Gpu& gpu(int index);
+
+  /// Whether anything was timed, as opposed to looked up.
+  [[nodiscard]] bool has_measurements() const;
+};
+
+}  // namespace gpuwhy::record

@@ -1,0 +1,94 @@
+#include "remedy/crew.hpp"
+
+#include <algorithm>
+#include <system_error>
+
+#include "platform/clock.hpp"
+#include "platform/threads.hpp"
+
+namespace gpuwhy::remedy {
+namespace {
+
+// Copies come in runs, and waking a thread takes longer than moving a small one.
+constexpr std::chrono::microseconds linger{200};
+
+}  // namespace
+
+Crew::~Crew() {
+  closing_ = true;
+  ++calls_;
+  platform::wake_sleepers(calls_, static_cast<unsigned>(helpers_.size()));
+  for (std::thread& helper : helpers_) helper.join();
+}
+
+void Crew::begin(const Job& job, unsigned helpers) {
+  job_ = job;
+  first_ = released_.load(std::memory_order_relaxed);
+  working_ = true;
+  ++calls_;
+  if (const unsigned awake = awake_; awake < helpers) {
+    platform::wake_sleepers(calls_, helpers - awake);
+  }
+  try {
+    helpers_.reserve(helpers);
+    while (helpers_.size() < helpers) {
+      helpers_.push_back(platform::start_background_thread("gpuwhy-copy", [this] { help(); }));
+    }
+  } catch (const std::system_error&) {
+    // At a limit on threads: the leader moves whatever the others do not.
+  }
+}
+
+bool Crew::move_one() {
+  std::uint64_t ticket = claimed_.load(std::memory_order_relaxed);
+  do {
+    if (ticket >= released_.load(std::memory_order_acquire)) return false;
+  } while (!claimed_.compare_exchange_weak(ticket, ticket + 1, std::memory_order_relaxed));
+
+  const std::size_t piece = ticket - first_;
+  const std::size_t slot = piece % job_.slots();
+  const std::size_t offset = piece * job_.piece_bytes;
+  const std::size_t bytes = std::min(job_.piece_bytes, job_.host.size() - offset);
+  std::byte* staged = job_.ring.data() + slot * job_.piece_bytes;
+  if (job_.direction == Direction::up) {
+    job_.move(staged, job_.host.data() + offset, bytes);
+  } else {
+    job_.move(job_.host.data() + offset, staged, bytes);
+  }
+  finished_[slot].store(ticket + 1, std::memory_order_release);
+  return true;
+}
+
+std::size_t Crew::moved_through(std::size_t from) const {
+  const std::size_t slots = job_.slots();
+  while (finished_[from % slots].load(std::memory_order_acquire) == first_ + from + 1) ++from;
+  return from;
+}
+
+void Crew::finish(std::size_t moved) {
+  const std::size_t released = released_.load(std::memory_order_relaxed) - first_;
+  for (platform::Backoff backoff; (moved = moved_through(moved)) < released;) {
+    if (!move_one()) backoff.pause();
+  }
+  working_ = false;
+}
+
+void Crew::help() {
+  while (true) {
+    const std::uint32_t call = calls_;
+    if (closing_) return;
+    ++awake_;
+    platform::Backoff backoff;
+    for (platform::Stopwatch idle; working_ || idle.elapsed() < linger;) {
+      if (move_one()) {
+        idle.lap();
+      } else {
+        backoff.pause();
+      }
+    }
+    --awake_;
+    platform::sleep_while_equal(calls_, call);
+  }
+}
+
+}  // namespace gpuwhy::remedy

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <thread>
+#include <vector>
+
+#include "remedy/move_bytes.hpp"
+#include "remedy/transfer.hpp"
+
+namespace gpuwhy::remedy {
+
+/// The host half of one copy: piece i of `host` passes through slot i modulo the ring's slots.
+struct Job {
+  Direction direction = Direction::up;
+  std::span<std::byte> host;
+  std::span<std::byte> ring;
+  std::size_t piece_bytes = 0;
+  MoveBytes move = nullptr;
+
+  [[nodiscard]] std::size_t pieces() const { return (host.size() + piece_bytes - 1) / piece_bytes; }
+  [[nodiscard]] std::size_t slots() const { return ring.size() / piece_bytes; }
+};
+
+/// Threads that move pieces between the program's memory and the ring. They never call CUDA, and
+/// they sleep between copies. One thread at a time leads them; it can move pieces too.
+class Crew {
+ public:
+  explicit Crew(std::size_t max_slots) : finished_(max_slots) {}
+  Crew(const Crew&) = delete;
+  Crew& operator=(const Crew&) = delete;
+  ~Crew();
+
+  /// Starts a job with up to `helpers` threads; fewer if the system has no more to give.
+  void begin(const Job& job, unsigned helpers);
+
+  /// Lets the pieces before `end` be moved.
+  void release(std::size_t end) { released_.store(first_ + end, std::memory_order_release); }
+
+  /// Moves one released piece on the calling thread. False if there is none.
+  bool move_one();
+
+  /// The first piece at or after `from` that is not yet moved.
+  [[nodiscard]] std::size_t moved_through(std::size_t from) const;
+
+  /// Returns once every released piece is moved, so that no helper touches the job's memory.
+  void finish(std::size_t moved);
+
+ private:
+  void help();
+
+  static constexpr std::size_t cache_line = 64;
+
+  // Tickets number the pieces of all jobs in one rising sequence. A helper reads the job only
+  // while it holds an unfinished ticket, so a late one can never see a job change under it.
+  Job job_;
+  std::uint64_t first_ = 0;
+  std::vector<std::atomic<std::uint64_t>> finished_;  // per slot: its last ticket, plus one
+  alignas(cache_line) std::atomic<std::uint64_t> claimed_{0};
+  alignas(cache_line) std::atomic<std::uint64_t> released_{0};
+  alignas(cache_line) std::atomic<std::uint32_t> calls_{0};
+  std::atomic<bool> working_{false};
+  std::atomic<bool> closing_{false};
+  std::atomic<unsigned> awake_{0};
+  std::vector<std::thread> helpers_;
+};
+
+}  // namespace gpuwhy::remedy

@@ -1,0 +1,47 @@
+#include "remedy/dma_queue.hpp"
+
+#include <algorithm>
+
+namespace gpuwhy::remedy {
+
+DmaQueue::DmaQueue(const cuda::Driver& driver) : driver_(driver) {
+  driver.stream_create.must(&stream_, CU_STREAM_NON_BLOCKING);
+  for (Run& run : runs_) driver.event_create.must(&run.done, CU_EVENT_DISABLE_TIMING);
+}
+
+void DmaQueue::begin(const Job& job, CUdeviceptr device) {
+  job_ = job;
+  device_ = device;
+  oldest_ = newest_ = sent_ = completed_ = 0;
+}
+
+void DmaQueue::send(std::size_t end) {
+  const std::size_t slot = sent_ % job_.slots();
+  end = std::min(end, sent_ + job_.slots() - slot);
+  const std::size_t offset = sent_ * job_.piece_bytes;
+  const std::size_t bytes = std::min(end * job_.piece_bytes, job_.host.size()) - offset;
+  std::byte* staged = job_.ring.data() + slot * job_.piece_bytes;
+  if (job_.direction == Direction::up) {
+    driver_.upload.must(device_ + offset, staged, bytes, stream_);
+  } else {
+    driver_.download.must(staged, device_ + offset, bytes, stream_);
+  }
+  Run& run = runs_[newest_ % depth];
+  driver_.event_record.must(run.done, stream_);
+  run.end = sent_ = end;
+  ++newest_;
+}
+
+void DmaQueue::poll() {
+  for (; oldest_ < newest_; ++oldest_) {
+    const Run& run = runs_[oldest_ % depth];
+    const CUresult result = driver_.event_query(run.done);
+    if (result == CUDA_ERROR_NOT_READY) return;
+    if (result != CUDA_SUCCESS) throw cuda::Error(driver_.event_query.symbol(), result);
+    completed_ = run.end;
+  }
+}
+
+void DmaQueue::drain() noexcept { driver_.stream_synchronize(stream_); }
+
+}  // namespace gpuwhy::remedy

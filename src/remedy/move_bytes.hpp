@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace gpuwhy::remedy {
+
+using MoveBytes = void (*)(std::byte* destination, const std::byte* source, std::size_t bytes);
+
+void move_through_cache(std::byte* destination, const std::byte* source, std::size_t bytes);
+
+/// The copies with non-temporal stores that this CPU can run, widest first. They spare the read
+/// of each destination line. The last is always move_through_cache.
+std::vector<MoveBytes> streaming_movers();
+
+}  // namespace gpuwhy::remedy

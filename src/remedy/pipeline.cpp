@@ -1,0 +1,62 @@
+#include "remedy/pipeline.hpp"
+
+#include <algorithm>
+
+#include "platform/threads.hpp"
+
+namespace gpuwhy::remedy {
+namespace {
+
+// Each run costs the link a few microseconds, so runs grow while the link has work queued.
+// With two in flight, one is always ready when the other ends.
+constexpr std::size_t runs_to_keep_link_busy = 2;
+constexpr std::size_t runs_per_ring = 4;
+
+void upload(const Job& job, Crew& crew, DmaQueue& dma, std::size_t& moved) {
+  const std::size_t longest_run = std::max<std::size_t>(job.slots() / runs_per_ring, 1);
+  for (platform::Backoff backoff; dma.completed() < job.pieces(); dma.poll()) {
+    crew.release(std::min(job.pieces(), dma.completed() + job.slots()));
+    moved = crew.moved_through(moved);
+    if (moved > dma.sent() && dma.runs_in_flight() < runs_to_keep_link_busy) {
+      dma.send(std::min(moved, dma.sent() + longest_run));
+    } else if (!crew.move_one()) {
+      backoff.pause();
+    }
+  }
+}
+
+void download(const Job& job, Crew& crew, DmaQueue& dma, std::size_t& moved) {
+  const std::size_t longest_run = std::max<std::size_t>(job.slots() / DmaQueue::depth, 1);
+  for (platform::Backoff backoff; (moved = crew.moved_through(moved)) < job.pieces();) {
+    // Short runs at the start get the crew going; short runs at the end leave it little to finish.
+    const std::size_t left = job.pieces() - dma.sent();
+    const std::size_t wanted =
+        std::clamp<std::size_t>(std::min(dma.sent(), left / 3), 2, longest_run + 2);
+    const std::size_t end = dma.sent() + std::min({wanted, left, longest_run});
+    if (left > 0 && end <= moved + job.slots() && dma.runs_in_flight() < DmaQueue::depth) {
+      dma.send(end);
+      continue;
+    }
+    dma.poll();
+    crew.release(dma.completed());
+    if (!crew.move_one()) backoff.pause();
+  }
+}
+
+}  // namespace
+
+void run_pipeline(const Job& job, CUdeviceptr device, unsigned helpers, Crew& crew, DmaQueue& dma) {
+  std::size_t moved = 0;
+  dma.begin(job, device);
+  try {
+    crew.begin(job, helpers);
+    (job.direction == Direction::up ? upload : download)(job, crew, dma, moved);
+  } catch (...) {
+    crew.finish(moved);
+    dma.drain();
+    throw;
+  }
+  crew.finish(moved);
+}
+
+}  // namespace gpuwhy::remedy

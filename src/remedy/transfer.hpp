@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <variant>
+
+#include "cuda/driver.hpp"
+
+namespace gpuwhy::remedy {
+
+enum class Direction : std::uint8_t { up, down };
+
+/// A copy as a program asked for it.
+struct CopyRequest {
+  void* destination = nullptr;
+  const void* source = nullptr;
+  std::size_t bytes = 0;
+  CUstream stream = CU_STREAM_LEGACY;
+  bool blocking = true;  ///< False for the Async calls.
+};
+
+/// A copy between pageable memory and the current context's GPU.
+struct Transfer {
+  Direction direction;
+  std::byte* host;
+  CUdeviceptr device;
+  std::size_t bytes;
+  int gpu;
+};
+
+/// Why a copy is left to the driver.
+enum class Refusal : std::uint8_t {
+  too_small,
+  not_pageable,
+  not_plain_device_memory,
+  capturing,
+  stream_busy,
+  ring_in_use,
+  shared_memory_gpu,
+  forked,
+  driver_error,
+};
+
+const char* describe(Refusal refusal);
+
+/// Decides whether staging would have the driver's effect. Throws cuda::Error.
+std::variant<Transfer, Refusal> classify(const cuda::Driver& driver, const CopyRequest& request);
+
+/// Whether the driver knows this address as pinned, device or managed memory.
+bool is_known_to_driver(const cuda::Driver& driver, const void* address);
+
+}  // namespace gpuwhy::remedy

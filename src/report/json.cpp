@@ -1,0 +1,67 @@
+#include <algorithm>
+
+#include <nlohmann/json.hpp>
+
+#include "report/overview.hpp"
+#include "report/report.hpp"
+
+namespace gpuwhy::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json to_json(const diagnose::Finding& finding) {
+  std::string fix = finding.fix;
+  for (const std::string& command : finding.commands) fix += "\n" + command;
+  return {{"id", finding.id},
+          {"severity", name(finding.severity)},
+          {"gpu", or_null(finding.gpu)},
+          {"summary", finding.summary},
+          {"evidence", finding.evidence},
+          {"fix", fix},
+          {"commands", finding.commands}};
+}
+
+Json to_json(const record::Gpu& gpu) {
+  Json rates = Json::object();
+  for (Row& row : rate_rows(gpu)) {
+    if (!row.bytes_per_second) continue;
+    std::ranges::replace(row.label, ' ', '_');
+    rates[row.label] = {{"bytes_per_second", *row.bytes_per_second},
+                        {"limit_bytes_per_second", or_null(row.limit)}};
+  }
+  return {{"index", gpu.index},
+          {"name", or_null(gpu.name)},
+          {"pci_address", or_null(gpu.pci_address)},
+          {"rates", rates}};
+}
+
+}  // namespace
+
+std::string render_json(const Report& report) {
+  const record::Record& record = report.record;
+  Json json = {{"format", "gpuwhy-report"},
+               {"version", report_version},
+               {"verdict", report.verdict()},
+               {"host", or_null(record.host.name)},
+               {"driver", or_null(record.driver.release)},
+               {"findings", Json::array()},
+               {"not_measured", Json::array()},
+               {"gpus", Json::array()}};
+  for (const diagnose::Finding& finding : report.findings)
+    json["findings"].push_back(to_json(finding));
+  for (const record::NotMeasured& gap : record.not_measured) {
+    json["not_measured"].push_back(
+        {{"what", gap.what}, {"why", gap.why}, {"gpu", or_null(gap.gpu)}});
+  }
+  for (const record::Gpu& gpu : record.gpus) json["gpus"].push_back(to_json(gpu));
+  // ASCII, so that no name can carry a control character to a terminal.
+  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace gpuwhy::report

@@ -1,0 +1,145 @@
+#include "report/overview.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "diagnose/limits.hpp"
+#include "diagnose/words.hpp"
+
+namespace gpuwhy::report {
+namespace {
+
+using diagnose::list_text;
+using diagnose::time_text;
+
+/// Two findings have one cause if their words differ only in figures.
+std::string without_figures(const diagnose::Finding& finding) {
+  std::string words = finding.id + name(finding.severity) + finding.summary + finding.fix;
+  std::erase_if(words, [](char c) { return (c < 'a' || c > 'z') && (c < 'A' || c > 'Z'); });
+  // The near node is the one figure that changes what the user must type.
+  return finding.id == "numa-remote" ? words + finding.fix : words;
+}
+
+}  // namespace
+
+std::optional<double> Row::share() const {
+  if (!bytes_per_second || !limit) return std::nullopt;
+  return *bytes_per_second / *limit;
+}
+
+std::vector<Row> rate_rows(const record::Gpu& gpu) {
+  const record::Copies& copies = gpu.copies;
+  const auto link = diagnose::narrowest_link(gpu);
+  const auto wire = link ? std::optional(link->bytes_per_second()) : std::nullopt;
+  const auto up = copies.pinned.up.typical();
+  const auto down = copies.pinned.down.typical();
+  return {{"pinned upload", up, wire},
+          {"pinned download", down, wire},
+          {"pageable upload", copies.pageable.up.typical(), up},
+          {"pageable download", copies.pageable.down.typical(), down},
+          {"staged upload", copies.staged.up.typical(), up},
+          {"staged download", copies.staged.down.typical(), down},
+          {"device memory", gpu.device_memory.typical(), diagnose::memory_limit(gpu)},
+          {"managed memory", gpu.managed.later_passes.typical(),
+           gpu.managed.device_reference.typical()}};
+}
+
+std::vector<std::string> latency_notes(const record::Record& record) {
+  std::vector<std::string> notes;
+  const auto note = [&](const char* label, std::optional<double> seconds) {
+    if (seconds) notes.push_back(fmt::format("{} {}", label, time_text(*seconds)));
+  };
+  record::Samples launches;
+  record::Samples small_copies;
+  for (const record::Gpu& gpu : record.gpus) {
+    std::ranges::copy(gpu.kernels.launch_seconds, std::back_inserter(launches));
+    std::ranges::copy(gpu.copies.small_copy_seconds, std::back_inserter(small_copies));
+  }
+  note("first CUDA call", diagnose::fastest_first_call(record.startup.without_client));
+  note("kernel launch", record::median(launches));
+  note("small copy", record::median(small_copies));
+  return notes;
+}
+
+std::string machine_title(const record::Record& record) {
+  std::map<std::string, int> models;
+  for (const record::Gpu& gpu : record.gpus)
+    ++models[gpu.name.value_or("GPU") + (gpu.mig == true ? " (MIG)" : "")];
+  std::vector<std::string> parts;
+  parts.reserve(models.size() + 2);
+  for (const auto& [model, count] : models)
+    parts.push_back(count == 1 ? model : fmt::format("{} × {}", count, model));
+  if (record.driver.release) parts.push_back("driver " + *record.driver.release);
+  if (record.gpus.size() == 1) {
+    if (const auto link = diagnose::trained_link(record.gpus.front()))
+      parts.push_back(link->text());
+  }
+  return fmt::format("{}", fmt::join(parts, " · "));
+}
+
+std::string managed_note(const record::Record& record) {
+  if (std::ranges::count(record.not_measured, record::managed_not_asked,
+                         &record::NotMeasured::why) == 0)
+    return "";
+  return "Managed memory was not tested; gpuwhy check --managed tests it.";
+}
+
+bool has_probe_gaps(const record::Record& record) {
+  return std::ranges::any_of(record.not_measured, [](const record::NotMeasured& gap) {
+    return gap.why != record::managed_not_asked && gap.why != record::unsupported_sensor;
+  });
+}
+
+std::vector<std::string> gap_notes(const record::Record& record) {
+  struct Gaps {
+    std::vector<std::string> names;
+    std::set<int> gpus;
+  };
+  std::map<std::string, Gaps> by_reason;
+  for (const record::NotMeasured& gap : record.not_measured) {
+    if (gap.why == record::managed_not_asked) continue;
+    Gaps& gaps = by_reason[gap.why];
+    if (std::ranges::count(gaps.names, gap.what) == 0) gaps.names.push_back(gap.what);
+    if (gap.gpu && record.gpus.size() > 1) gaps.gpus.insert(*gap.gpu);
+  }
+  std::vector<std::string> notes;
+  for (const auto& [why, gaps] : by_reason) {
+    const std::string where =
+        gaps.gpus.empty() ? "" : " on GPU " + list_text({gaps.gpus.begin(), gaps.gpus.end()});
+    notes.push_back(fmt::format("{}{}: {}", fmt::join(gaps.names, ", "), where, why));
+  }
+  return notes;
+}
+
+std::vector<FindingGroup> group_findings(const std::vector<diagnose::Finding>& findings) {
+  std::vector<FindingGroup> groups;
+  std::map<std::string, std::size_t> positions;
+  for (const diagnose::Finding& finding : findings) {
+    const auto [entry, is_new] = positions.try_emplace(without_figures(finding), groups.size());
+    if (is_new || !finding.gpu) {
+      groups.push_back({&finding, {}});
+    } else {
+      groups[entry->second].other_gpus.push_back(*finding.gpu);
+    }
+  }
+  return groups;
+}
+
+std::string heading(const FindingGroup& group, const record::Record& record) {
+  const diagnose::Finding& finding = *group.first;
+  const bool several = record.gpus.size() > 1 || record.driver.visible_gpus > 1;
+  return several && finding.gpu ? fmt::format("GPU {}: {}", *finding.gpu, finding.summary)
+                                : finding.summary;
+}
+
+std::vector<std::string> details(const FindingGroup& group) {
+  std::vector<std::string> lines = group.first->evidence;
+  if (!group.other_gpus.empty())
+    lines.push_back(fmt::format("Likewise on GPU {}.", list_text(group.other_gpus)));
+  return lines;
+}
+
+}  // namespace gpuwhy::report

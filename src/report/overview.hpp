@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "diagnose/finding.hpp"
+#include "record/record.hpp"
+
+// What the reports for people show, whatever their mark-up.
+namespace gpuwhy::report {
+
+/// One measurement beside what the hardware allows.
+struct Row {
+  std::string label;
+  std::optional<double> bytes_per_second, limit;
+
+  [[nodiscard]] std::optional<double> share() const;
+};
+
+/// The same rows for every GPU, measured or not.
+std::vector<Row> rate_rows(const record::Gpu& gpu);
+
+/// Such as "first CUDA call 210 ms", for the times that were measured.
+std::vector<std::string> latency_notes(const record::Record& record);
+
+/// Such as "NVIDIA H200 · driver 580.178.04 · PCIe 5 x16".
+std::string machine_title(const record::Record& record);
+
+/// Empty if managed memory was asked for.
+std::string managed_note(const record::Record& record);
+
+/// Whether some probe that was asked for did not finish, or was left out.
+bool has_probe_gaps(const record::Record& record);
+
+/// One line for each reason, such as "pinned, grid on GPU 1: the probe crashed".
+std::vector<std::string> gap_notes(const record::Record& record);
+
+/// A finding, and the other GPUs on which it has the same cause.
+struct FindingGroup {
+  const diagnose::Finding* first;
+  std::vector<int> other_gpus;
+};
+
+std::vector<FindingGroup> group_findings(const std::vector<diagnose::Finding>& findings);
+
+/// The summary, led by its GPU where there are several.
+std::string heading(const FindingGroup& group, const record::Record& record);
+
+/// The evidence, and which other GPUs share the finding.
+std::vector<std::string> details(const FindingGroup& group);
+
+}  // namespace gpuwhy::report

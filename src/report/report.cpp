@@ -1,0 +1,63 @@
+#include "report/report.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "diagnose/diagnose.hpp"
+#include "report/overview.hpp"
+
+namespace gpuwhy::report {
+
+using diagnose::Severity;
+
+Report::Report(record::Record measured)
+    : record(std::move(measured)), findings(diagnose::diagnose(record)) {}
+
+bool Report::has_fault() const {
+  return !findings.empty() && findings.front().severity == Severity::fault;
+}
+
+std::string Report::verdict() const {
+  if (!record.has_measurements()) return "nothing could be measured";
+  const std::vector<FindingGroup> groups = group_findings(findings);
+  const auto count = [&](Severity severity) {
+    return std::ranges::count(groups, severity,
+                              [](const FindingGroup& group) { return group.first->severity; });
+  };
+  const auto faults = count(Severity::fault);
+  const auto ways = count(Severity::advice);
+  std::string text =
+      faults == 0 ? "no faults" : fmt::format("{} fault{}", faults, faults == 1 ? "" : "s");
+  if (faults == 0 && has_probe_gaps(record)) text += " in what was measured";
+  if (ways > 0) text += fmt::format(", {} way{} to go faster", ways, ways == 1 ? "" : "s");
+  return text;
+}
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (std::size_t at = 0; at < text.size();) {
+    const auto byte = [&](std::size_t offset) {
+      return at + offset < text.size() ? static_cast<unsigned char>(text[at + offset]) : 0U;
+    };
+    const unsigned two_byte = byte(0) == 0xc2 ? byte(1) : 0;
+    const unsigned three_byte =
+        byte(0) == 0xe2 ? 0x2000U | (byte(1) & 0x3fU) << 6U | (byte(2) & 0x3fU) : 0;
+    if (byte(0) < 0x20 || byte(0) == 0x7f) {
+      result += fmt::format("\\x{:02x}", byte(0));
+      at += 1;
+    } else if (two_byte >= 0x80 && two_byte <= 0x9f) {
+      result += fmt::format("\\u{:04x}", two_byte);
+      at += 2;
+    } else if ((three_byte >= 0x2028 && three_byte <= 0x202e) ||
+               (three_byte >= 0x2066 && three_byte <= 0x2069)) {
+      result += fmt::format("\\u{:04x}", three_byte);
+      at += 3;
+    } else {
+      result += text[at++];
+    }
+  }
+  return result;
+}
+
+}  // namespace gpuwhy::report

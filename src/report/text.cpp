@@ -1,0 +1,160 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <sstream>
+
+#include <fmt/format.h>
+
+#include "diagnose/limits.hpp"
+#include "diagnose/words.hpp"
+#include "report/overview.hpp"
+#include "report/report.hpp"
+
+namespace gpuwhy::report {
+namespace {
+
+using diagnose::rate_text;
+using diagnose::Severity;
+
+constexpr std::size_t columns = 80;
+constexpr std::string_view indent = "        ";
+constexpr const char* bold = "1";
+constexpr const char* dim = "2";
+
+const char* style_of(Severity severity) {
+  if (severity == Severity::fault) return "1;31";
+  return severity == Severity::advice ? "1;33" : "1;32";
+}
+
+std::size_t width_of(std::string_view text) {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(text, [](unsigned char c) { return (c & 0xc0U) != 0x80; }));
+}
+
+std::string bar(double share) {
+  constexpr std::array eighths{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+  constexpr std::size_t cells = 10;
+  const auto filled = static_cast<std::size_t>(std::round(std::min(share, 1.0) * cells * 8));
+  std::string text;
+  for (std::size_t cell = 0; cell < filled / 8; ++cell) text += "█";
+  text += eighths.at(filled % 8);
+  return text + std::string(cells - width_of(text), ' ');
+}
+
+class TextPage {
+ public:
+  TextPage(const Report& report, bool colour)
+      : report_(report), record_(report.record), colour_(colour) {}
+
+  std::string render() {
+    headline();
+    if (record_.gpus.size() == 1) one_gpu(record_.gpus.front());
+    if (record_.gpus.size() > 1) many_gpus();
+    if (const auto notes = latency_notes(record_); !notes.empty()) {
+      page_ += fmt::format("  {}\n", fmt::join(notes, " · "));
+    }
+    for (const FindingGroup& group : group_findings(report_.findings)) finding(group);
+    if (const auto notes = gap_notes(record_); !notes.empty()) {
+      page_ += "\n" + paint(bold, "Not measured") + "\n";
+      for (const std::string& note : notes) paragraph("  ", "    ", note);
+    }
+    return std::move(page_);
+  }
+
+ private:
+  [[nodiscard]] std::string paint(const char* style, const std::string& text) const {
+    return colour_ ? fmt::format("\x1b[{}m{}\x1b[0m", style, text) : text;
+  }
+
+  /// Wraps `text`. The first line starts with `lead`, which is no wider than `margin`.
+  void paragraph(const std::string& lead, std::string_view margin, const std::string& text) {
+    page_ += lead;
+    std::size_t used = margin.size();
+    std::istringstream words(printable(text));
+    bool first = true;
+    for (std::string word; words >> word; first = false) {
+      if (!first && used + 1 + width_of(word) > columns) {
+        page_ += fmt::format("\n{}", margin);
+        used = margin.size();
+      } else if (!first) {
+        page_ += ' ';
+        ++used;
+      }
+      page_ += word;
+      used += width_of(word);
+    }
+    page_ += '\n';
+  }
+
+  void headline() {
+    const bool bad = report_.has_fault() || !record_.has_measurements();
+    page_ +=
+        fmt::format("{}: {}\n", paint(bold, printable(record_.host.name.value_or("gpuwhy"))),
+                    paint(style_of(bad ? Severity::fault : Severity::normal), report_.verdict()));
+    if (const std::string title = machine_title(record_); !title.empty()) paragraph("", "", title);
+    if (const std::string note = managed_note(record_); !note.empty())
+      page_ += paint(dim, note) + "\n";
+  }
+
+  void one_gpu(const record::Gpu& gpu) {
+    std::string table;
+    for (const Row& row : rate_rows(gpu)) {
+      if (!row.bytes_per_second) continue;
+      table += fmt::format("  {:<18}{:>11}", row.label, rate_text(*row.bytes_per_second));
+      if (const auto share = row.share()) {
+        table += fmt::format("{:>12}  {} {:>4}", rate_text(*row.limit), bar(*share),
+                             diagnose::share_text(*share));
+      }
+      table += '\n';
+    }
+    if (!table.empty())
+      page_ += "\n" + paint(dim, fmt::format("{:>31}{:>12}", "measured", "limit")) + "\n" + table;
+  }
+
+  void many_gpus() {
+    const auto cell = [](const Row& row) {
+      const std::string text = row.bytes_per_second ? rate_text(*row.bytes_per_second) : "-";
+      return text.substr(0, text.find(' '));
+    };
+    page_ += "\n" +
+             paint(dim,
+                   "  GB/s                  pinned       pageable         staged   device\n"
+                   "  GPU  link            up   down      up   down      up   down   memory") +
+             "\n";
+    for (const record::Gpu& gpu : record_.gpus) {
+      const std::vector<Row> rows = rate_rows(gpu);
+      const auto link = diagnose::trained_link(gpu);
+      page_ += fmt::format("  {:<5}{:<11}{:>7}{:>7}{:>8}{:>7}{:>8}{:>7}{:>9}\n", gpu.index,
+                           link ? link->text() : "-", cell(rows[0]), cell(rows[1]), cell(rows[2]),
+                           cell(rows[3]), cell(rows[4]), cell(rows[5]), cell(rows[6]));
+    }
+  }
+
+  void finding(const FindingGroup& group) {
+    const diagnose::Finding& finding = *group.first;
+    const std::string margin(indent);
+    const std::string label = name(finding.severity);
+    page_ += '\n';
+    paragraph(paint(style_of(finding.severity), label) + margin.substr(label.size()), indent,
+              fmt::format("{} [{}]", heading(group, record_), finding.id));
+    paragraph(margin, indent, fmt::format("{}", fmt::join(details(group), " ")));
+    if (finding.severity == Severity::normal && finding.commands.empty()) return;
+    paragraph(margin, indent, "Fix: " + finding.fix);
+    // Never wrapped, so that they can be pasted.
+    for (const std::string& command : finding.commands)
+      page_ += margin + "  " + paint(bold, command) + "\n";
+  }
+
+  const Report& report_;
+  const record::Record& record_;
+  bool colour_;
+  std::string page_;
+};
+
+}  // namespace
+
+std::string render_text(const Report& report, bool colour) {
+  return TextPage(report, colour).render();
+}
+
+}  // namespace gpuwhy::report

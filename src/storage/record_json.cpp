@@ -1,0 +1,143 @@
+#include "storage/record_json.hpp"
+
+#include <cmath>
+#include <limits>
+#include <set>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "storage/fields.hpp"
+
+namespace gpuwhy::storage {
+namespace {
+
+using Json = nlohmann::ordered_json;
+// Reading uses the sorted kind, whose cost does not grow with the square of an object's size.
+using ParsedJson = nlohmann::json;
+
+template <class T>
+Json write(const T& value) {
+  if constexpr (is_optional<T>) {
+    return value ? write(*value) : Json();
+  } else if constexpr (is_list<T>) {
+    Json list = Json::array();
+    for (const auto& element : value) list.push_back(write(element));
+    return list;
+  } else if constexpr (HasTable<T>) {
+    Json object = Json::object();
+    for_each_field<T>([&](const auto& field) {
+      const auto& member = value.*field.member;
+      Json json = write(member);
+      // An optional that is present stays, even if empty: "no reasons" is not "unknown".
+      const bool is_present = is_optional<std::decay_t<decltype(member)>> && !json.is_null();
+      if (is_present || !json.empty()) object[field.name] = std::move(json);
+    });
+    return object;
+  } else {
+    return value;
+  }
+}
+
+void require(bool condition, const std::string& path, std::string_view expectation) {
+  if (!condition)
+    throw FormatError(fmt::format("damaged record: {} must be {}", path, expectation));
+}
+
+template <class Number>
+Number read_number(const ParsedJson& json, const std::string& path) {
+  const double most = std::min(max_number, static_cast<double>(std::numeric_limits<Number>::max()));
+  const double number = json.is_number() ? json.get<double>() : -1;
+  require(number >= 0 && number <= most, path, fmt::format("a number from 0 to {}", most));
+  require(std::is_floating_point_v<Number> || number == std::floor(number), path, "a whole number");
+  return json.get<Number>();
+}
+
+template <class T>
+void read(const ParsedJson& json, const std::string& path, T& value) {
+  if constexpr (is_optional<T>) {
+    read(json, path, value.emplace());
+  } else if constexpr (is_list<T>) {
+    require(json.is_array() && json.size() <= max_list_length, path,
+            fmt::format("a list of at most {} entries", max_list_length));
+    value.resize(json.size());
+    for (std::size_t i = 0; i < json.size(); ++i)
+      read(json[i], fmt::format("{}[{}]", path, i), value[i]);
+  } else if constexpr (HasTable<T>) {
+    require(json.is_object(), path, "an object");
+    for_each_field<T>([&](const auto& field) {
+      const auto found = json.find(field.name);
+      if (found == json.end() || found->is_null()) return;
+      read(*found, path + "." + field.name, value.*field.member);
+    });
+  } else if constexpr (std::is_same_v<T, Dictionary>) {
+    require(json.is_object(), path, "an object");
+    for (auto entry = json.begin(); entry != json.end(); ++entry) {
+      read(entry.value(), path + "." + entry.key(), value[entry.key()]);
+    }
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    require(json.is_string(), path, "text");
+    value = json.get<std::string>();
+  } else if constexpr (std::is_same_v<T, bool>) {
+    require(json.is_boolean(), path, "true or false");
+    value = json.get<bool>();
+  } else {
+    value = read_number<T>(json, path);
+  }
+}
+
+ParsedJson parse(std::string_view text) {
+  if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) throw FormatError("it is empty");
+  try {
+    return ParsedJson::parse(text);
+  } catch (const ParsedJson::parse_error& error) {
+    if (error.byte > text.size()) throw FormatError("truncated record: the JSON ends too soon");
+    const auto line = 1 + std::count(text.begin(), text.begin() + error.byte - 1, '\n');
+    throw FormatError(
+        fmt::format("damaged, or not a gpuwhy record: line {} is not valid UTF-8 JSON", line));
+  } catch (const ParsedJson::out_of_range&) {
+    throw FormatError("damaged record: a number is too large");
+  }
+}
+
+void require_known_format(const ParsedJson& json) {
+  if (json.contains("findings")) {
+    throw FormatError("this is a report, not a record; save a record with gpuwhy check -o FILE");
+  }
+  if (!json.contains("format") || json["format"] != record_format) {
+    throw FormatError(
+        fmt::format(R"(not a gpuwhy record: it lacks "format": "{}")", record_format));
+  }
+  require(json.contains("version"), ".version", "present");
+  const int version = read_number<int>(json["version"], ".version");
+  require(version >= 1, ".version", "1 or more");
+  if (version > record_version) {
+    throw FormatError(
+        fmt::format("record format {} is newer than this gpuwhy reads ({}); upgrade gpuwhy",
+                    version, record_version));
+  }
+}
+
+}  // namespace
+
+std::string to_json(const record::Record& record, Layout layout) {
+  Json json = {{"format", record_format}, {"version", record_version}};
+  json.update(write(record));
+  const bool indented = layout == Layout::indented;
+  return json.dump(indented ? 1 : -1, ' ', false, Json::error_handler_t::replace) +
+         (indented ? "\n" : "");
+}
+
+record::Record from_json(std::string_view text) {
+  const ParsedJson json = parse(text);
+  require_known_format(json);
+  record::Record record;
+  read(json, "", record);
+  std::set<int> indices;
+  for (const record::Gpu& gpu : record.gpus) {
+    require(indices.insert(gpu.index).second, ".gpus[].index", "different for each GPU");
+  }
+  return record;
+}
+
+}  // namespace gpuwhy::storage
