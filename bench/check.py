@@ -1,0 +1,70 @@
+#!/usr/bin/env python3
+"""Measures `gpuwhy check` on a real, healthy GPU: its time, false alarms and accuracy."""
+
+import argparse
+import json
+import statistics
+import subprocess
+import time
+from pathlib import Path
+from typing import Any
+
+GPUWHY = Path(__file__).resolve().parent.parent / "build/bin/gpuwhy"
+PEER_TESTS = {
+    "pinned_upload": "host_to_device_memcpy_ce",
+    "pinned_download": "device_to_host_memcpy_ce",
+}
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, capture_output=True, text=True, timeout=120, check=False).stdout
+
+
+def timed_check() -> tuple[float, dict[str, Any]]:
+    start = time.monotonic()
+    report = json.loads(output_of(GPUWHY, "check", "--gpu", "0", "--format", "json"))
+    return time.monotonic() - start, report
+
+
+def gbps(report: dict[str, Any], name: str) -> float:
+    return float(report["gpus"][0]["rates"][name]["bytes_per_second"]) / 1e9
+
+
+def peer_gbps(nvbandwidth: Path, test: str) -> float:
+    lines = output_of(nvbandwidth, "-t", test).splitlines()
+    first_row = next(line for line in lines if line.split()[:1] == ["0"] and "." in line)
+    return float(first_row.split()[1])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument("--nvbandwidth", type=Path, help="interleave it with the first five runs")
+    options = parser.parse_args()
+
+    seconds, reports = [], []
+    peer: dict[str, list[float]] = {name: [] for name in PEER_TESTS}
+    for run in range(options.runs):
+        duration, report = timed_check()
+        seconds.append(duration)
+        reports.append(report)
+        if options.nvbandwidth and run < 5:
+            for name, test in PEER_TESTS.items():
+                peer[name].append(peer_gbps(options.nvbandwidth, test))
+
+    print(f"{reports[0]['gpus'][0]['name']}, driver {reports[0]['driver']}, {len(reports)} runs")
+    print(f"seconds: median {statistics.median(seconds):.2f}, longest {max(seconds):.2f}")
+    findings = [f"{f['severity']} {f['id']}" for report in reports for f in report["findings"]]
+    print("findings:", {finding: findings.count(finding) for finding in sorted(set(findings))})
+    for way in ("upload", "download"):
+        shares = [gbps(r, f"staged_{way}") / gbps(r, f"pinned_{way}") for r in reports]
+        print(f"staged {way}: median {statistics.median(shares):.0%}, lowest {min(shares):.0%}")
+    for name, rates in peer.items():
+        if rates:
+            ours = statistics.median(gbps(report, name) for report in reports[: len(rates)])
+            theirs = statistics.median(rates)
+            print(f"{name}: {ours:.2f} GB/s, nvbandwidth {theirs:.2f}, {ours / theirs - 1:+.1%}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+find_program(JSONSCHEMA jsonschema HINTS /usr/bin REQUIRED)
+find_file(NVML_HEADER nvml.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+include(GoogleTest)
+
+set(standin_folder "${CMAKE_CURRENT_BINARY_DIR}/standin/lib")
+add_subdirectory(standin)
+
+add_library(test_support STATIC support/sandbox.cpp support/played_machine.cpp)
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC
+  GTest::gmock GTest::gtest_main rapidcheck nlohmann_json::nlohmann_json)
+target_compile_options(test_support PUBLIC -O0) # Tests take far longer to optimise than to run.
+target_compile_definitions(test_support PUBLIC
+  GPUWHY_PROGRAM="$<TARGET_FILE:gpuwhy_cli>"
+  GPUWHY_SOURCE="${PROJECT_SOURCE_DIR}"
+  STANDIN_FOLDER="${standin_folder}"
+  CUDA_STUB="${CUDA_cuda_driver_LIBRARY}"
+  JSONSCHEMA="${JSONSCHEMA}")
+
+function(gpuwhy_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "FOLDERS;USES")
+  list(TRANSFORM test_FOLDERS APPEND "/*_test.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS ${test_FOLDERS})
+  add_executable(${name}_tests ${sources})
+  target_link_libraries(${name}_tests PRIVATE test_support ${test_USES})
+  gtest_discover_tests(${name}_tests TEST_PREFIX "${name}." DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+    DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1")
+endfunction()
+
+gpuwhy_test(unit FOLDERS cuda diagnose platform report storage
+  USES gpuwhy_report gpuwhy_storage gpuwhy_cuda PkgConfig::hwloc)
+if(NVML_HEADER)
+  cmake_path(GET NVML_HEADER PARENT_PATH nvml_folder)
+  set_source_files_properties(cuda/nvml_header_test.cpp PROPERTIES
+    COMPILE_OPTIONS "-idirafter${nvml_folder}")
+endif()
+
+gpuwhy_test(threaded FOLDERS api remedy USES gpuwhy gpuwhy_remedy standin_cuda)
+
+gpuwhy_test(program FOLDERS cli USES gpuwhy_storage gpuwhy_platform)
+add_dependencies(program_tests gpuwhy_cli standin_cuda standin_nvml standin_host)
+
+gpuwhy_test(gpu FOLDERS api gpu USES gpuwhy gpuwhy_probe gpuwhy_diagnose)

@@ -1,0 +1,97 @@
+#include <gtest/gtest.h>
+
+#include "cuda/nvml.hpp"
+
+#if __has_include(<nvml.h>)
+#include <nvml.h>
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+namespace gpuwhy::cuda::nvml {
+namespace {
+
+/// What the calling convention sees of a parameter: its size, and the size of what it points to.
+template <class T>
+constexpr std::pair<std::size_t, std::size_t> shape() {
+  using Target = std::remove_pointer_t<T>;
+  if constexpr (std::is_pointer_v<T> && !std::is_same_v<T, nvmlProcessInfo_t*> &&
+                requires { sizeof(Target); }) {
+    return {sizeof(void*), sizeof(Target)};
+  } else {
+    return {std::is_pointer_v<T> ? sizeof(void*)
+                                 : sizeof(std::conditional_t<std::is_pointer_v<T>, char, T>),
+            0};
+  }
+}
+
+template <class Returned, class... Arguments>
+std::vector<std::pair<std::size_t, std::size_t>> signature(
+    Returned (* /*function*/)(Arguments...)) {
+  return {shape<Returned>(), shape<Arguments>()...};
+}
+
+#define EXPECT_DECLARED_AS(member, function) \
+  EXPECT_EQ(signature(decltype(Library::member)::Pointer{}), signature(decltype(&(function)){}))
+
+TEST(NvmlHeader, AgreesOnFunctions) {
+  EXPECT_DECLARED_AS(init, nvmlInit_v2);
+  EXPECT_DECLARED_AS(driver_release, nvmlSystemGetDriverVersion);
+  EXPECT_DECLARED_AS(confidential_state, nvmlSystemGetConfComputeState);
+  EXPECT_DECLARED_AS(device_at, nvmlDeviceGetHandleByPciBusId_v2);
+  EXPECT_DECLARED_AS(brand, nvmlDeviceGetBrand);
+  EXPECT_DECLARED_AS(persistence, nvmlDeviceGetPersistenceMode);
+  EXPECT_DECLARED_AS(virtualization, nvmlDeviceGetVirtualizationMode);
+  EXPECT_DECLARED_AS(mig_mode, nvmlDeviceGetMigMode);
+  EXPECT_DECLARED_AS(link_generation, nvmlDeviceGetCurrPcieLinkGeneration);
+  EXPECT_DECLARED_AS(link_width, nvmlDeviceGetCurrPcieLinkWidth);
+  EXPECT_DECLARED_AS(link_max_generation, nvmlDeviceGetMaxPcieLinkGeneration);
+  EXPECT_DECLARED_AS(link_max_width, nvmlDeviceGetMaxPcieLinkWidth);
+  EXPECT_DECLARED_AS(card_max_generation, nvmlDeviceGetGpuMaxPcieLinkGeneration);
+  EXPECT_DECLARED_AS(link_replays, nvmlDeviceGetPcieReplayCounter);
+  EXPECT_DECLARED_AS(link_kilobytes_per_second, nvmlDeviceGetPcieThroughput);
+  EXPECT_DECLARED_AS(clock_mhz, nvmlDeviceGetClockInfo);
+  EXPECT_DECLARED_AS(max_clock_mhz, nvmlDeviceGetMaxClockInfo);
+  EXPECT_DECLARED_AS(clock_reasons, nvmlDeviceGetCurrentClocksThrottleReasons);
+  EXPECT_DECLARED_AS(celsius, nvmlDeviceGetTemperature);
+  EXPECT_DECLARED_AS(milliwatts, nvmlDeviceGetPowerUsage);
+  EXPECT_DECLARED_AS(milliwatt_limit, nvmlDeviceGetEnforcedPowerLimit);
+  EXPECT_DECLARED_AS(default_milliwatt_limit, nvmlDeviceGetPowerManagementDefaultLimit);
+  EXPECT_DECLARED_AS(utilization, nvmlDeviceGetUtilizationRates);
+  EXPECT_DECLARED_AS(compute_processes, nvmlDeviceGetComputeRunningProcesses_v3);
+}
+
+template <class Ours, class Theirs>
+constexpr bool same(Ours ours, Theirs theirs) {
+  return static_cast<long long>(ours) == static_cast<long long>(theirs);
+}
+
+static_assert(same(Result::success, NVML_SUCCESS));
+static_assert(same(Result::not_supported, NVML_ERROR_NOT_SUPPORTED));
+static_assert(same(Result::insufficient_size, NVML_ERROR_INSUFFICIENT_SIZE));
+static_assert(same(Result::function_not_found, NVML_ERROR_FUNCTION_NOT_FOUND));
+static_assert(same(Result::version_mismatch, NVML_ERROR_LIB_RM_VERSION_MISMATCH));
+static_assert(same(sm_clock, NVML_CLOCK_SM));
+static_assert(same(memory_clock, NVML_CLOCK_MEM));
+static_assert(same(core_sensor, NVML_TEMPERATURE_GPU));
+static_assert(same(bytes_sent, NVML_PCIE_UTIL_TX_BYTES));
+static_assert(same(bytes_received, NVML_PCIE_UTIL_RX_BYTES));
+static_assert(same(passthrough, NVML_GPU_VIRTUALIZATION_MODE_PASSTHROUGH));
+static_assert(same(virtual_gpu, NVML_GPU_VIRTUALIZATION_MODE_VGPU));
+static_assert(same(geforce_brand, NVML_BRAND_GEFORCE));
+static_assert(same(clock_reason::application_clocks,
+                   nvmlClocksThrottleReasonApplicationsClocksSetting));
+static_assert(same(clock_reason::power_cap, nvmlClocksThrottleReasonSwPowerCap));
+static_assert(same(clock_reason::hardware_slowdown, nvmlClocksThrottleReasonHwSlowdown));
+static_assert(same(clock_reason::sync_boost, nvmlClocksThrottleReasonSyncBoost));
+static_assert(same(clock_reason::software_thermal, nvmlClocksThrottleReasonSwThermalSlowdown));
+static_assert(same(clock_reason::hardware_thermal, nvmlClocksThrottleReasonHwThermalSlowdown));
+static_assert(same(clock_reason::power_brake, nvmlClocksThrottleReasonHwPowerBrakeSlowdown));
+static_assert(same(clock_reason::display_clocks, nvmlClocksThrottleReasonDisplayClockSetting));
+static_assert(offsetof(Utilization, gpu_percent) == offsetof(nvmlUtilization_t, gpu));
+static_assert(offsetof(ConfidentialState, feature) ==
+              offsetof(nvmlConfComputeSystemState_t, ccFeature));
+
+}  // namespace
+}  // namespace gpuwhy::cuda::nvml
+#else
+TEST(NvmlHeader, AgreesOnFunctions) { GTEST_SKIP() << "this toolkit has no nvml.h"; }
+#endif

@@ -1,0 +1,74 @@
+#include <gmock/gmock.h>
+
+#include "platform/files.hpp"
+#include "platform/pages.hpp"
+#include "platform/resources.hpp"
+#include "platform/topology.hpp"
+#include "support/sandbox.hpp"
+
+namespace gpuwhy::platform {
+namespace {
+
+namespace fs = std::filesystem;
+
+TEST(Resources, ObeyAParentCgroupsLimits) {
+  const test::Sandbox root;
+  root.write("proc/self/cgroup", "0::/job/step\n");
+  root.write("proc/meminfo", "MemTotal: 9999999 kB\nMemAvailable:    8000 kB\n");
+  root.write("sys/fs/cgroup/job/step/cpu.max", "max 100000\n");
+  root.write("sys/fs/cgroup/job/step/memory.max", "max\n");
+  EXPECT_EQ(available_memory_bytes(root.path()), 8000 * 1024);
+  root.write("sys/fs/cgroup/job/cpu.max", "150000 100000\n");
+  root.write("sys/fs/cgroup/job/memory.max", "5000\n");
+  root.write("sys/fs/cgroup/job/memory.stat", "anon 1000\nfile 3000\n");
+  EXPECT_EQ(usable_cpus(root.path()), 1);
+  EXPECT_EQ(available_memory_bytes(root.path()), 4000);
+}
+
+TEST(Resources, ReadVersionOneCgroups) {
+  const test::Sandbox root;
+  root.write("proc/self/cgroup", "5:cpuset:/\n4:cpu,cpuacct:/docker/abc\n3:memory:/docker/abc\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+  root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "7000\n");
+  EXPECT_EQ(usable_cpus(root.path()), 1);
+  EXPECT_EQ(available_memory_bytes(root.path()), 7000);
+}
+
+TEST(Files, ReplacingKeepsLinksAndPermissions) {
+  const test::Sandbox box;
+  box.write("real", "old");
+  fs::permissions(box.path("real"), fs::perms::owner_read | fs::perms::owner_write);
+  fs::create_symlink("real", box.path("link"));
+  write_file(box.path("link"), "new");
+  EXPECT_EQ(box.read("real"), "new");
+  EXPECT_EQ(fs::status(box.path("real")).permissions(),
+            fs::perms::owner_read | fs::perms::owner_write);
+  EXPECT_THAT(box.list(""), testing::ElementsAre("link", "real"));
+}
+
+TEST(Pages, StartOnAHugePage) {
+  const Pages pages(12345);
+  EXPECT_EQ(reinterpret_cast<std::uintptr_t>(pages.data()) % huge_page_bytes, 0);
+  EXPECT_EQ(pages.size(), 12345);
+}
+
+TEST(Topology, BindsToARealNodeAndLetsGo) {
+  const Topology topology;
+  const std::vector<NumaNode> nodes = topology.nodes();
+  const auto allowed = std::ranges::find(nodes, true, &NumaNode::allowed);
+  ASSERT_NE(allowed, nodes.end());
+  const std::vector<int> before = topology.bound_nodes();
+  EXPECT_THROW(NodeBinding(topology, 999), std::system_error);
+  try {
+    const NodeBinding binding(topology, allowed->id);
+    EXPECT_EQ(topology.bound_nodes(),
+              nodes.size() > 1 ? std::vector{allowed->id} : std::vector<int>{});
+  } catch (const std::system_error& error) {
+    GTEST_SKIP() << error.what();
+  }
+  EXPECT_EQ(topology.bound_nodes(), before);
+}
+
+}  // namespace
+}  // namespace gpuwhy::platform

@@ -1,0 +1,61 @@
+#include "report/report.hpp"
+
+#include <gmock/gmock.h>
+
+#include "support/records.hpp"
+
+namespace gpuwhy::report {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+record::Record eight_gpus_with_slow_pageable_copies() {
+  record::Record record = test::healthy_record();
+  record.gpus.resize(8, record.gpus.front());
+  for (int index = 0; record::Gpu & gpu : record.gpus) {
+    gpu.index = index++;
+    gpu.copies.pageable = test::both_ways(5 + 0.1 * index);
+  }
+  return record;
+}
+
+TEST(Report, SaysOneCauseOnceForEightGpusOnOneScreen) {
+  const std::string page = render_text(Report(eight_gpus_with_slow_pageable_copies()), false);
+  EXPECT_THAT(page, testing::StartsWith("node7: no faults, 1 way to go faster\n8 × Test GPU"));
+  EXPECT_THAT(page, testing::ContainsRegex("Likewise\\s+on\\s+GPU\\s+1-7"));
+  EXPECT_LE(std::ranges::count(page, '\n'), 24);
+}
+
+TEST(Report, PutsFaultsFirst) {
+  record::Record record = eight_gpus_with_slow_pageable_copies();
+  record.gpus[5].device_memory = test::gbps(100);
+  const Report report(record);
+  EXPECT_EQ(report.verdict(), "1 fault, 1 way to go faster");
+  EXPECT_EQ(report.findings.front().gpu, 5);
+}
+
+TEST(Report, MarkdownHasTheTableAndKeepsNamesAsText) {
+  record::Record record = test::healthy_record();
+  record.gpus.front().name = "<b>|[x](http://y)\n# @all";
+  const std::string page = render_markdown(Report(record));
+  EXPECT_THAT(page, HasSubstr("| 0 | pinned upload | 25.0 GB/s | 31.5 GB/s | 79% |"));
+  EXPECT_THAT(page, HasSubstr(R"(\<b\>\|\[x\](http\://y)\\x0a\# \@all)"));
+}
+
+TEST(Report, ControlCharactersAreSpeltOut) {
+  EXPECT_EQ(printable("a\x1b[2J\r\xc2\x9b é ×"), R"(a\x1b[2J\x0d\u009b é ×)");
+  EXPECT_EQ(printable(std::string{'\xe2', '\x80', '\xae'}), R"(\u202e)");
+  EXPECT_EQ(printable("\xe2"), "\xe2");
+}
+
+TEST(Report, AnAddressThatIsNotOneStaysOutOfCommands) {
+  record::Record record = test::healthy_record();
+  record.gpus.front().pci_address = "0; reboot";
+  record.gpus.front().device_memory = test::gbps(100);
+  EXPECT_THAT(render_text(Report(record), false),
+              testing::AllOf(HasSubstr("-i PCI_ADDRESS"), Not(HasSubstr("reboot"))));
+}
+
+}  // namespace
+}  // namespace gpuwhy::report

@@ -1,0 +1,21 @@
+# The stand-in driver: for tests only, and never installed.
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${standin_folder}")
+
+add_library(standin_core SHARED script.cpp scheduler.cpp state.cpp)
+target_include_directories(standin_core PUBLIC ..)
+target_include_directories(standin_core SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+target_link_libraries(standin_core PRIVATE nlohmann_json::nlohmann_json Threads::Threads)
+
+file(GLOB driver_sources CONFIGURE_DEPENDS driver_*.cpp)
+add_library(standin_cuda SHARED ${driver_sources})
+set_target_properties(standin_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+target_link_libraries(standin_cuda PUBLIC standin_core)
+# Like the real driver, it refers to its own functions even when another library exports them too.
+target_link_options(standin_cuda PRIVATE LINKER:-Bsymbolic-functions)
+
+add_library(standin_nvml SHARED nvml.cpp)
+set_target_properties(standin_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1)
+target_link_libraries(standin_nvml PRIVATE standin_core)
+
+add_library(standin_host SHARED host.cpp)
+target_link_libraries(standin_host PRIVATE standin_core PkgConfig::hwloc ${CMAKE_DL_LIBS})
