@@ -44,3 +44,21 @@ add_library(gpuwhy::gpuwhy ALIAS gpuwhy)
 gpuwhy_guest_library(gpuwhy api/exports.map)
 target_include_directories(gpuwhy PUBLIC "${PROJECT_SOURCE_DIR}/include")
 set_target_properties(gpuwhy PROPERTIES SOVERSION 1)
+
+# The preload has the driver's soname and depends on the real driver under an alias, which
+# `gpuwhy fix` links beside it. This empty library only lends the linker that name.
+file(CONFIGURE OUTPUT driver_alias.c CONTENT "typedef int empty;\n")
+add_library(gpuwhy_driver SHARED "${CMAKE_CURRENT_BINARY_DIR}/driver_alias.c")
+file(GLOB preload_sources CONFIGURE_DEPENDS preload/*.cpp)
+add_library(gpuwhy_preload MODULE ${preload_sources})
+gpuwhy_guest_library(gpuwhy_preload preload/exports.map)
+target_link_libraries(gpuwhy_preload PRIVATE
+  -Wl,--push-state,--no-as-needed gpuwhy_driver -Wl,--pop-state)
+target_link_options(gpuwhy_preload PRIVATE
+  LINKER:-soname,libcuda.so.1 LINKER:-Bsymbolic-functions LINKER:--gc-sections)
+set_target_properties(gpuwhy_preload PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
+if(NOT GPUWHY_SANITIZE)
+  # Preloading the system's C++ runtime would displace a newer one that the program brings.
+  target_link_options(gpuwhy_preload PRIVATE -static-libstdc++ -static-libgcc)
+endif()
+add_dependencies(gpuwhy_cli gpuwhy_preload)

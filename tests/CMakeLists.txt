@@ -7,8 +7,26 @@ include(GoogleTest)
 set(standin_folder "${CMAKE_CURRENT_BINARY_DIR}/standin/lib")
 add_subdirectory(standin)
 
+# Links to the toolkit's stub, and runs on whichever driver the loader finds. Binding is lazy,
+# since the stand-in lacks some of the functions.
+file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.cpp)
+add_executable(conformance_program ${conformance_sources})
+target_include_directories(conformance_program PRIVATE .)
+target_link_libraries(conformance_program PRIVATE CUDA::cuda_driver Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(conformance_program PRIVATE LINKER:-z,lazy)
+set_target_properties(conformance_program PROPERTIES SKIP_BUILD_RPATH ON)
+
+foreach(kind static shared per_thread)
+  add_executable(runtime_copies_${kind} gpu/runtime_copies.cpp)
+  target_include_directories(runtime_copies_${kind} PRIVATE .)
+endforeach()
+target_link_libraries(runtime_copies_static PRIVATE CUDA::cudart_static)
+target_link_libraries(runtime_copies_shared PRIVATE CUDA::cudart)
+target_link_libraries(runtime_copies_per_thread PRIVATE CUDA::cudart_static)
+target_compile_definitions(runtime_copies_per_thread PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
+
 add_library(test_support STATIC support/sandbox.cpp support/played_machine.cpp)
-target_include_directories(test_support PUBLIC .)
+target_include_directories(test_support PUBLIC . ../src)
 target_link_libraries(test_support PUBLIC
   GTest::gmock GTest::gtest_main rapidcheck nlohmann_json::nlohmann_json)
 target_compile_options(test_support PUBLIC -O0) # Tests take far longer to optimise than to run.
@@ -16,6 +34,8 @@ target_compile_definitions(test_support PUBLIC
   GPUWHY_PROGRAM="$<TARGET_FILE:gpuwhy_cli>"
   GPUWHY_SOURCE="${PROJECT_SOURCE_DIR}"
   STANDIN_FOLDER="${standin_folder}"
+  CONFORMANCE="$<TARGET_FILE:conformance_program>"
+  RUNTIME_COPIES="${CMAKE_CURRENT_BINARY_DIR}/runtime_copies"
   CUDA_STUB="${CUDA_cuda_driver_LIBRARY}"
   JSONSCHEMA="${JSONSCHEMA}")
 
@@ -40,6 +60,6 @@ endif()
 gpuwhy_test(threaded FOLDERS api remedy USES gpuwhy gpuwhy_remedy standin_cuda)
 
 gpuwhy_test(program FOLDERS cli USES gpuwhy_storage gpuwhy_platform)
-add_dependencies(program_tests gpuwhy_cli standin_cuda standin_nvml standin_host)
+add_dependencies(program_tests gpuwhy_cli standin_cuda standin_nvml standin_host conformance_program)
 
 gpuwhy_test(gpu FOLDERS api gpu USES gpuwhy gpuwhy_probe gpuwhy_diagnose)

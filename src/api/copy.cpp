@@ -58,9 +58,11 @@ int gpuwhy_copy(void* destination, const void* source, size_t bytes, CUstream st
   if (shared == nullptr) return CUDA_ERROR_NOT_INITIALIZED;
   const remedy::CopyRequest request{destination, source, bytes, stream, false};
   const BorrowedContext context(shared->driver, request);
-  if (!shared->copier.try_copy(request)) return CUDA_SUCCESS;
-  return shared->driver.copy(cuda::as_device_pointer(destination), cuda::as_device_pointer(source),
-                             bytes, stream);
+  const auto forward = [&] {
+    return shared->driver.copy(cuda::as_device_pointer(destination),
+                               cuda::as_device_pointer(source), bytes, stream);
+  };
+  return shared->copier.copy(request, std::cref(forward)).result;
 }
 
 const char* gpuwhy_status_text(int status) {

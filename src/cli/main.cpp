@@ -69,6 +69,38 @@ CLI::App& add_explain(CLI::App& gpuwhy, ExplainCommand& command) {
   return app;
 }
 
+CLI::App& add_fix(CLI::App& gpuwhy, runner::FixOptions& fix) {
+  CLI::App& app =
+      *gpuwhy.add_subcommand("fix", "Run an unmodified program with the safe remedies on");
+  app.add_flag("--stats", fix.stats,
+               "Say at exit which copies were staged, and why others were not");
+  CLI::Option* no_staging =
+      app.add_flag("--no-staging", fix.no_staging, "Leave all copies to the driver");
+  app.add_flag("--always-stage", fix.always_stage, "Stage copies even where that does not pay")
+      ->excludes(no_staging);
+  app.add_flag("--no-huge-pages", fix.no_huge_pages,
+               "Do not ask for huge pages in fresh download buffers");
+  CLI::Option* no_numa =
+      app.add_flag("--no-numa", fix.no_numa, "Do not prefer the GPU's NUMA node for memory");
+  app.add_flag("--bind-cpus", fix.bind_cpus, "Also keep the program on that node's CPUs")
+      ->excludes(no_numa);
+  app.footer(
+      "The program follows the options: gpuwhy fix [OPTIONS] -- PROGRAM [ARGUMENT...]\n"
+      "Exit status: the program's; 125 if gpuwhy failed, 126 or 127 if the program did not start.");
+  return app;
+}
+
+/// Takes the program off the arguments of `fix`, so that no parser ever interprets its own.
+std::vector<std::string> split_off_program(std::vector<std::string>& arguments) {
+  const auto end = std::find_if(
+      arguments.begin() + 1, arguments.end(),
+      [](const std::string& argument) { return argument == "--" || !argument.starts_with('-'); });
+  std::vector<std::string> program(end != arguments.end() && *end == "--" ? end + 1 : end,
+                                   arguments.end());
+  arguments.erase(end, arguments.end());
+  return program;
+}
+
 bool is_about_gpuwhy_itself(const std::string& argument) {
   return argument == "-h" || argument == "--help" || argument == "--version";
 }
@@ -88,8 +120,11 @@ int run(std::vector<std::string> arguments) {
   app.require_subcommand(0, 1);
   CheckCommand check;
   ExplainCommand explain;
+  FixCommand fix;
   add_check(app, check);
+  const CLI::App& fix_app = add_fix(app, fix.fix);
   const CLI::App& explain_app = add_explain(app, explain);
+  if (arguments.front() == "fix") fix.program = split_off_program(arguments);
   try {
     app.parse(std::vector(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::Success& request) {
@@ -97,6 +132,7 @@ int run(std::vector<std::string> arguments) {
   } catch (const CLI::ParseError& error) {
     throw std::invalid_argument(fmt::format("{} (see gpuwhy --help)", error.what()));
   }
+  if (fix_app.parsed()) return fix.run();
   return explain_app.parsed() ? explain.run() : check.run();
 }
 
@@ -108,6 +144,7 @@ int main(int argc, char** argv) {
     return gpuwhy::cli::run({argv + 1, argv + argc});
   } catch (const std::exception& error) {
     gpuwhy::cli::tell(error.what());
+    if (argc > 1 && std::string_view(argv[1]) == "fix") return gpuwhy::cli::FixCommand::failed;
     return gpuwhy::cli::could_not;
   }
 }

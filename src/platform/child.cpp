@@ -11,6 +11,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "platform/argument_list.hpp"
 #include "platform/interruption.hpp"
 
 namespace gpuwhy::platform {
@@ -31,12 +32,6 @@ std::vector<std::string> environment_with(const Environment& overrides) {
   }
   for (const auto& [name, value] : overrides) entries.emplace_back(name).append("=").append(value);
   return entries;
-}
-
-std::vector<char*> pointers_to(std::vector<std::string>& strings) {
-  std::vector<char*> pointers(strings.size() + 1, nullptr);
-  for (std::size_t i = 0; i < strings.size(); ++i) pointers[i] = strings[i].data();
-  return pointers;
 }
 
 [[noreturn]] void become_child(int socket, pid_t parent, char** arguments, char** environment) {
@@ -60,8 +55,8 @@ Child::Child(const std::filesystem::path& program, std::vector<std::string> argu
              const Environment& overrides) {
   arguments.insert(arguments.begin(), program.string());
   std::vector<std::string> environment = environment_with(overrides);
-  std::vector<char*> argument_pointers = pointers_to(arguments);
-  std::vector<char*> environment_pointers = pointers_to(environment);
+  std::vector<char*> argument_pointers = argument_list(arguments);
+  std::vector<char*> environment_pointers = argument_list(environment);
 
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {

@@ -148,6 +148,10 @@ bool can_create_files_in(const fs::path& folder) {
   return access((existing / ".").c_str(), W_OK) == 0;
 }
 
+void write_standard_error(std::string_view text) {
+  write_all(STDERR_FILENO, text, "standard error");
+}
+
 void write_standard_output(std::string_view text) {
   write_all(STDOUT_FILENO, text, "standard output");
 }

@@ -31,5 +31,6 @@ void write_new_file(const std::filesystem::path& folder, const std::string& stem
 bool can_create_files_in(const std::filesystem::path& folder);
 
 void write_standard_output(std::string_view text);
+void write_standard_error(std::string_view text);
 
 }  // namespace gpuwhy::platform

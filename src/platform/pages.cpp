@@ -25,11 +25,20 @@ Pages::Pages(std::size_t bytes) {
 
 Pages::~Pages() { munmap(mapping_.data(), mapping_.size()); }
 
-void advise_huge_pages(std::span<std::byte> range) noexcept {
+std::span<std::byte> whole_huge_pages(std::span<std::byte> range) noexcept {
   const std::size_t skipped = distance_to_huge_page(range.data());
-  if (range.size() < skipped + huge_page_bytes) return;
-  const std::size_t whole = (range.size() - skipped) / huge_page_bytes * huge_page_bytes;
-  madvise(range.data() + skipped, whole, MADV_HUGEPAGE);
+  if (range.size() < skipped) return {};
+  return range.subspan(skipped, (range.size() - skipped) / huge_page_bytes * huge_page_bytes);
+}
+
+bool is_resident(std::byte* page) noexcept {
+  unsigned char state = 0;
+  return mincore(page, 1, &state) != 0 || (state & 1U) != 0;
+}
+
+void advise_huge_pages(std::span<std::byte> range) noexcept {
+  const std::span<std::byte> whole = whole_huge_pages(range);
+  if (!whole.empty()) madvise(whole.data(), whole.size(), MADV_HUGEPAGE);
 }
 
 }  // namespace gpuwhy::platform

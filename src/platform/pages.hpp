@@ -26,6 +26,12 @@ class Pages {
   std::span<std::byte> usable_;
 };
 
+/// The part of `range` from its first huge-page boundary to its last.
+std::span<std::byte> whole_huge_pages(std::span<std::byte> range) noexcept;
+
+/// Whether the page that starts at `page` is in memory; true if that cannot be told.
+bool is_resident(std::byte* page) noexcept;
+
 /// Asks for huge pages for those that lie wholly inside `range`.
 void advise_huge_pages(std::span<std::byte> range) noexcept;
 

@@ -11,11 +11,9 @@ SharedLibrary::SharedLibrary(const char* name) : handle_(dlopen(name, RTLD_NOW |
 
 void* SharedLibrary::find(const char* symbol) const noexcept { return dlsym(handle_, symbol); }
 
-std::filesystem::path SharedLibrary::file() const {
+std::filesystem::path SharedLibrary::name() const {
   link_map* map = nullptr;
-  if (dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) return {};
-  std::error_code ignored;
-  return std::filesystem::canonical(map->l_name, ignored);
+  return dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? map->l_name : "";
 }
 
 }  // namespace gpuwhy::platform

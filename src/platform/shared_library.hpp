@@ -18,8 +18,8 @@ class SharedLibrary {
   /// Null if the library lacks the symbol.
   [[nodiscard]] void* find(const char* symbol) const noexcept;
 
-  /// The file that was loaded, with links resolved.
-  [[nodiscard]] std::filesystem::path file() const;
+  /// The path by which the loader found it.
+  [[nodiscard]] std::filesystem::path name() const;
 
  private:
   void* handle_;

@@ -36,6 +36,8 @@ std::optional<std::string> environment_variable(const std::string& name) {
 
 std::filesystem::path own_executable() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
+int process_id() { return getpid(); }
+
 std::optional<std::string> nvidia_module_release() {
   // The open and closed modules word this file differently around the first dotted number.
   std::istringstream words(read_attribute("/proc/driver/nvidia/version").value_or(""));

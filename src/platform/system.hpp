@@ -11,6 +11,7 @@ std::string kernel_release();
 bool has_battery();
 std::optional<std::string> environment_variable(const std::string& name);
 std::filesystem::path own_executable();
+int process_id();
 
 /// The release of NVIDIA's kernel module, such as "580.178.04", if it is loaded.
 std::optional<std::string> nvidia_module_release();

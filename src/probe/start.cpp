@@ -5,7 +5,8 @@ namespace {
 
 /// The release in a name such as libcuda.so.580.178.04.
 std::optional<std::string> release_of(const platform::SharedLibrary& library) {
-  const std::string name = library.file().filename().string();
+  std::error_code ignored;
+  const std::string name = std::filesystem::canonical(library.name(), ignored).filename().string();
   const std::string prefix = "libcuda.so.";
   // WSL2's shim is libcuda.so.1.1, whatever the driver; releases start with three digits.
   if (!name.starts_with(prefix) || name.find('.', prefix.size()) != prefix.size() + 3) {

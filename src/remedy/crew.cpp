@@ -46,7 +46,7 @@ bool Crew::move_one() {
   } while (!claimed_.compare_exchange_weak(ticket, ticket + 1, std::memory_order_relaxed));
 
   const std::size_t piece = ticket - first_;
-  const std::size_t slot = piece % job_.slots();
+  const std::size_t slot = job_.slot_of(piece);
   const std::size_t offset = piece * job_.piece_bytes;
   const std::size_t bytes = std::min(job_.piece_bytes, job_.host.size() - offset);
   std::byte* staged = job_.ring.data() + slot * job_.piece_bytes;
@@ -60,8 +60,7 @@ bool Crew::move_one() {
 }
 
 std::size_t Crew::moved_through(std::size_t from) const {
-  const std::size_t slots = job_.slots();
-  while (finished_[from % slots].load(std::memory_order_acquire) == first_ + from + 1) ++from;
+  while (finished_[job_.slot_of(from)].load(std::memory_order_acquire) == first_ + from + 1) ++from;
   return from;
 }
 

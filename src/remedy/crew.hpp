@@ -12,16 +12,20 @@
 
 namespace gpuwhy::remedy {
 
-/// The host half of one copy: piece i of `host` passes through slot i modulo the ring's slots.
+/// The host half of one copy: the pieces of `host` pass through the ring's slots in turn.
 struct Job {
   Direction direction = Direction::up;
   std::span<std::byte> host;
   std::span<std::byte> ring;
   std::size_t piece_bytes = 0;
+  std::size_t first_slot = 0;
   MoveBytes move = nullptr;
 
   [[nodiscard]] std::size_t pieces() const { return (host.size() + piece_bytes - 1) / piece_bytes; }
   [[nodiscard]] std::size_t slots() const { return ring.size() / piece_bytes; }
+  [[nodiscard]] std::size_t slot_of(std::size_t piece) const {
+    return (first_slot + piece) % slots();
+  }
 };
 
 /// Threads that move pieces between the program's memory and the ring. They never call CUDA, and

@@ -15,17 +15,20 @@ void DmaQueue::begin(const Job& job, CUdeviceptr device) {
   oldest_ = newest_ = sent_ = completed_ = 0;
 }
 
+void DmaQueue::queue(const Transfer& transfer) {
+  if (transfer.direction == Direction::up) {
+    driver_.upload.must(transfer.device, transfer.host, transfer.bytes, stream_);
+  } else {
+    driver_.download.must(transfer.host, transfer.device, transfer.bytes, stream_);
+  }
+}
+
 void DmaQueue::send(std::size_t end) {
-  const std::size_t slot = sent_ % job_.slots();
+  const std::size_t slot = job_.slot_of(sent_);
   end = std::min(end, sent_ + job_.slots() - slot);
   const std::size_t offset = sent_ * job_.piece_bytes;
   const std::size_t bytes = std::min(end * job_.piece_bytes, job_.host.size()) - offset;
-  std::byte* staged = job_.ring.data() + slot * job_.piece_bytes;
-  if (job_.direction == Direction::up) {
-    driver_.upload.must(device_ + offset, staged, bytes, stream_);
-  } else {
-    driver_.download.must(staged, device_ + offset, bytes, stream_);
-  }
+  queue({job_.direction, job_.ring.data() + slot * job_.piece_bytes, device_ + offset, bytes});
   Run& run = runs_[newest_ % depth];
   driver_.event_record.must(run.done, stream_);
   run.end = sent_ = end;

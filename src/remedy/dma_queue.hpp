@@ -18,6 +18,10 @@ class DmaQueue {
   /// For the current context. Throws cuda::Error, as all members do.
   explicit DmaQueue(const cuda::Driver& driver);
 
+  /// One copy on the private stream, outside any job.
+  void queue(const Transfer& transfer);
+  [[nodiscard]] CUstream stream() const { return stream_; }
+
   void begin(const Job& job, CUdeviceptr device);
 
   /// Queues the next pieces before `end`, as far as the ring's edge.

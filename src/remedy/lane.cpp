@@ -2,69 +2,95 @@
 
 #include <algorithm>
 
-#include "platform/resources.hpp"
 #include "remedy/pipeline.hpp"
 
 namespace gpuwhy::remedy {
 namespace {
 
-// A server core moves 5 to 10 GB/s, so twelve fill the fastest PCIe link.
-constexpr unsigned most_helpers = 11;
+constexpr std::size_t pieces_per_helper = 4;
+
+void touch_pages(std::byte* destination, const std::byte* /*source*/, std::size_t bytes) {
+  constexpr std::size_t smallest_page = 4096;
+  for (std::size_t at = 0; at < bytes; at += smallest_page) destination[at] = std::byte{};
+}
 
 }  // namespace
 
-Lane::Context::Context(const cuda::Driver& driver) : dma(driver) {
+Lane::Context::Context(const cuda::Driver& driver, unsigned long long context_id)
+    : id(context_id), dma(driver) {
   driver.event_create.must(&barrier, CU_EVENT_DISABLE_TIMING);
 }
 
-Lane::Lane(const cuda::Driver& driver, const Settings& settings)
+Lane::Lane(const cuda::Driver& driver, const Settings& settings, unsigned helpers)
     : driver_(driver),
-      settings_(settings),
-      helpers_(settings.helpers.value_or(std::min(platform::usable_cpus() - 1, most_helpers))),
+      piece_bytes_(settings.piece_bytes),
+      helpers_(helpers),
       ring_(settings.ring_bytes),
       crew_(settings.ring_bytes / settings.piece_bytes) {
   // Huge pages pin some ten times faster. The ring is ours and not cuMemHostAlloc's, so that a
   // device reset cannot take it from under the crew.
   platform::advise_huge_pages(ring_.span());
+  fault_in(ring_.span());
 }
 
 Lane::~Lane() { driver_.host_unregister(ring_.data()); }
 
-Lane::Context& Lane::current_context() {
+void Lane::prepare() {
   CUcontext handle{};
   unsigned long long id = 0;
   driver_.context_current.must(&handle);
   driver_.context_id.must(handle, &id);
   // A reset brings the same handle back with another id.
   std::unique_ptr<Context>& context = contexts_[handle];
-  if (!context || context->id != id) {
-    context = std::make_unique<Context>(driver_);
-    context->id = id;
+  if (!context || context->id != id) context = std::make_unique<Context>(driver_, id);
+  current_ = context.get();
+  // The registration ends with the context that made it.
+  if (!is_known_to_driver(driver_, ring_.data())) {
+    driver_.host_register.must(ring_.data(), ring_.size(), CU_MEMHOSTREGISTER_PORTABLE);
   }
-  return *context;
 }
 
 bool Lane::reach_end_of(CUstream stream, bool wait) {
   // Unlike querying or synchronising the stream, an event also covers its implicit dependency on
   // the legacy stream.
-  CUevent barrier = current_context().barrier;
-  driver_.event_record.must(barrier, stream);
-  if (wait) driver_.event_synchronize.must(barrier);
-  return wait || driver_.event_query(barrier) == CUDA_SUCCESS;
+  driver_.event_record.must(current_->barrier, stream);
+  if (wait) driver_.event_synchronize.must(current_->barrier);
+  return wait || driver_.event_query(current_->barrier) == CUDA_SUCCESS;
 }
 
-void Lane::copy(const Transfer& transfer) {
-  // The registration ends with the context that made it.
-  if (!is_known_to_driver(driver_, ring_.data())) {
-    driver_.host_register.must(ring_.data(), ring_.size(), CU_MEMHOSTREGISTER_PORTABLE);
+void Lane::fault_in(std::span<std::byte> memory) {
+  // A huge page a piece: threads that fault the same one each clear a page, and all but one in
+  // vain.
+  const std::size_t most = ring_.size() / piece_bytes_ * platform::huge_page_bytes;
+  for (auto rest = platform::whole_huge_pages(memory); !rest.empty();) {
+    const std::span<std::byte> part = rest.first(std::min(rest.size(), most));
+    const Job job{
+        .host = part, .ring = part, .piece_bytes = platform::huge_page_bytes, .move = touch_pages};
+    crew_.begin(job, helpers_);
+    crew_.release(job.pieces());
+    crew_.finish(0);
+    rest = rest.subspan(part.size());
   }
+}
+
+void Lane::stage(const Transfer& transfer, MoveBytes move) {
   const Job job{.direction = transfer.direction,
                 .host = {transfer.host, transfer.bytes},
                 .ring = ring_.span(),
-                .piece_bytes = settings_.piece_bytes,
-                .move = streaming_};
-  const auto helpers = static_cast<unsigned>(std::min<std::size_t>(helpers_, job.pieces() - 1));
-  run_pipeline(job, transfer.device, helpers, crew_, current_context().dma);
+                .piece_bytes = piece_bytes_,
+                .first_slot = next_slot_,
+                .move = move};
+  // Going round the ring lets lines leave the cores' caches; the link writes into cached ones at
+  // half its speed.
+  next_slot_ = job.slot_of(job.pieces());
+  const auto helpers =
+      static_cast<unsigned>(std::min<std::size_t>(helpers_, job.pieces() / pieces_per_helper));
+  run_pipeline(job, transfer.device, helpers, crew_, current_->dma);
+}
+
+void Lane::copy_by_driver(const Transfer& transfer) {
+  current_->dma.queue(transfer);
+  driver_.stream_synchronize.must(current_->dma.stream());
 }
 
 }  // namespace gpuwhy::remedy

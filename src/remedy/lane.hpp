@@ -3,55 +3,52 @@
 #include <cstddef>
 #include <map>
 #include <memory>
-#include <optional>
 
 #include "platform/pages.hpp"
 #include "remedy/crew.hpp"
 #include "remedy/dma_queue.hpp"
+#include "remedy/settings.hpp"
 
 namespace gpuwhy::remedy {
 
-struct Settings {
-  std::size_t ring_bytes = std::size_t{32} << 20U;
-  std::size_t piece_bytes = std::size_t{128} << 10U;
-  /// Smaller copies gain too little over the driver to be worth a thread's waking.
-  std::size_t smallest_bytes = std::size_t{1} << 20U;
-  /// Threads beside the caller; by default one less than the usable CPUs, up to a limit.
-  std::optional<unsigned> helpers;
-};
-
 /// What staging needs for one GPU: a pinned ring, a crew, and a queue in each of its contexts.
-/// One thread at a time may use it.
+/// One thread at a time may use it. Members throw cuda::Error.
 class Lane {
  public:
-  Lane(const cuda::Driver& driver, const Settings& settings);
+  Lane(const cuda::Driver& driver, const Settings& settings, unsigned helpers);
   Lane(const Lane&) = delete;
   Lane& operator=(const Lane&) = delete;
   ~Lane();
 
+  /// Readies the lane for a copy in the current context.
+  void prepare();
+
   /// Whether all earlier work in `stream` has finished; with `wait`, waits for that.
   bool reach_end_of(CUstream stream, bool wait);
 
-  /// Returns when the copy is complete. Throws cuda::Error.
-  void copy(const Transfer& transfer);
+  /// Faults in memory on all the crew's threads at once, overwriting some of it.
+  void fault_in(std::span<std::byte> memory);
+
+  /// Both return when the copy is complete.
+  void stage(const Transfer& transfer, MoveBytes move);
+  void copy_by_driver(const Transfer& transfer);
 
  private:
   struct Context {
-    explicit Context(const cuda::Driver& driver);
-    unsigned long long id = 0;
+    Context(const cuda::Driver& driver, unsigned long long context_id);
+    unsigned long long id;
     CUevent barrier{};
     DmaQueue dma;
   };
 
-  Context& current_context();
-
   const cuda::Driver& driver_;
-  Settings settings_;
+  std::size_t piece_bytes_;
   unsigned helpers_;
-  MoveBytes streaming_ = streaming_movers().front();
   platform::Pages ring_;
+  std::size_t next_slot_ = 0;
   Crew crew_;
   std::map<CUcontext, std::unique_ptr<Context>> contexts_;
+  Context* current_ = nullptr;
 };
 
 }  // namespace gpuwhy::remedy

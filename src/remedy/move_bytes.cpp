@@ -5,6 +5,7 @@
 #include <cstring>
 
 #if defined(__x86_64__)
+#include <cpuid.h>
 #include <immintrin.h>
 #endif
 
@@ -41,13 +42,30 @@ void stream_sse2(std::byte* to, const std::byte* from, std::size_t bytes) {
   }
 }
 
-/// Streams the destination's whole cache lines and copies the ragged ends plainly.
-template <MoveBytes stream_lines>
-void move_streaming(std::byte* to, const std::byte* from, std::size_t bytes) {
+__attribute__((target("avx512f,cldemote,prfchw"))) void demote_avx512(std::byte* to,
+                                                                      const std::byte* from,
+                                                                      std::size_t bytes) {
+  constexpr std::size_t ahead = 2048;   // covers the wait for memory
+  constexpr std::size_t behind = 1024;  // lets a store land before its line is sent away
+  for (std::size_t at = 0; at < std::min(ahead, bytes); at += line_bytes)
+    __builtin_prefetch(to + at, 1, 3);
+  for (std::size_t at = 0; at < bytes + behind; at += line_bytes) {
+    if (at + ahead < bytes) {
+      __builtin_prefetch(from + at + ahead, 0, 2);
+      __builtin_prefetch(to + at + ahead, 1, 3);
+    }
+    if (at < bytes) _mm512_store_si512(to + at, _mm512_loadu_si512(from + at));
+    if (at >= behind) _cldemote(to + at - behind);
+  }
+}
+
+/// Moves the destination's whole cache lines and copies the ragged ends plainly.
+template <MoveBytes move_lines>
+void move_in_lines(std::byte* to, const std::byte* from, std::size_t bytes) {
   const std::size_t head = std::min(bytes, -reinterpret_cast<std::uintptr_t>(to) % line_bytes);
   const std::size_t tail = head + (bytes - head) / line_bytes * line_bytes;
   std::memcpy(to, from, head);
-  stream_lines(to + head, from + head, tail - head);
+  move_lines(to + head, from + head, tail - head);
   std::memcpy(to + tail, from + tail, bytes - tail);
   _mm_sfence();  // A release store does not order non-temporal ones.
 }
@@ -55,12 +73,23 @@ void move_streaming(std::byte* to, const std::byte* from, std::size_t bytes) {
 }  // namespace
 #endif
 
+MoveBytes demoting_mover() {
+#if defined(__x86_64__)
+  unsigned unused = 0;
+  unsigned features = 0;
+  __get_cpuid_count(7, 0, &unused, &unused, &features, &unused);
+  if ((features & bit_CLDEMOTE) != 0 && __builtin_cpu_supports("avx512f"))
+    return move_in_lines<demote_avx512>;
+#endif
+  return nullptr;
+}
+
 std::vector<MoveBytes> streaming_movers() {
   std::vector<MoveBytes> movers;
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512f")) movers.push_back(move_streaming<stream_avx512>);
-  if (__builtin_cpu_supports("avx2")) movers.push_back(move_streaming<stream_avx2>);
-  movers.push_back(move_streaming<stream_sse2>);
+  if (__builtin_cpu_supports("avx512f")) movers.push_back(move_in_lines<stream_avx512>);
+  if (__builtin_cpu_supports("avx2")) movers.push_back(move_in_lines<stream_avx2>);
+  movers.push_back(move_in_lines<stream_sse2>);
 #endif
   movers.push_back(move_through_cache);
   return movers;

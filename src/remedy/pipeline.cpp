@@ -11,6 +11,7 @@ namespace {
 // With two in flight, one is always ready when the other ends.
 constexpr std::size_t runs_to_keep_link_busy = 2;
 constexpr std::size_t runs_per_ring = 4;
+constexpr std::size_t shortest_download_run = 4;
 
 void upload(const Job& job, Crew& crew, DmaQueue& dma, std::size_t& moved) {
   const std::size_t longest_run = std::max<std::size_t>(job.slots() / runs_per_ring, 1);
@@ -30,8 +31,7 @@ void download(const Job& job, Crew& crew, DmaQueue& dma, std::size_t& moved) {
   for (platform::Backoff backoff; (moved = crew.moved_through(moved)) < job.pieces();) {
     // Short runs at the start get the crew going; short runs at the end leave it little to finish.
     const std::size_t left = job.pieces() - dma.sent();
-    const std::size_t wanted =
-        std::clamp<std::size_t>(std::min(dma.sent(), left / 3), 2, longest_run + 2);
+    const std::size_t wanted = std::max(std::min(dma.sent(), left / 3), shortest_download_run);
     const std::size_t end = dma.sent() + std::min({wanted, left, longest_run});
     if (left > 0 && end <= moved + job.slots() && dma.runs_in_flight() < DmaQueue::depth) {
       dma.send(end);

@@ -1,15 +1,19 @@
 #pragma once
 
+#include <functional>
 #include <map>
-#include <memory>
 #include <mutex>
 #include <optional>
 
 #include "platform/threads.hpp"
-#include "remedy/lane.hpp"
-#include "remedy/transfer.hpp"
+#include "remedy/stager.hpp"
 
 namespace gpuwhy::remedy {
+
+struct CopyOutcome {
+  CUresult result = CUDA_SUCCESS;
+  std::optional<Refusal> refusal;  ///< Empty if the copy was staged.
+};
 
 /// Copies between pageable memory and a GPU at nearly the pinned rate. Safe for many threads.
 class StagedCopier {
@@ -17,19 +21,26 @@ class StagedCopier {
   explicit StagedCopier(const cuda::Driver& driver, const Settings& settings = {})
       : driver_(driver), settings_(settings) {}
 
-  /// Completes the copy, after earlier work in its stream, and returns nothing; or says why the
-  /// caller must hand the whole request to the driver, whose answer is then the answer.
-  std::optional<Refusal> try_copy(const CopyRequest& request) noexcept;
+  /// Completes the copy, after earlier work in its stream. On any doubt or error it calls
+  /// `forward` instead, which must hand the whole request to the driver, so that the result is
+  /// always the driver's own.
+  CopyOutcome copy(const CopyRequest& request, const std::function<CUresult()>& forward) noexcept;
 
  private:
   struct Gpu {
-    bool shares_host_memory = false;
+    Gpu(const cuda::Driver& driver, const Settings& settings, int ordinal)
+        : stager(driver, settings, ordinal) {}
     std::mutex in_use;
-    std::unique_ptr<Lane> lane;
+    Stager stager;
   };
 
-  Gpu& gpu(int ordinal);
-  std::optional<Refusal> stage(const CopyRequest& request, const Transfer& transfer);
+  /// The GPU whose stager a thread is using.
+  struct Claim {
+    Gpu* gpu = nullptr;
+    std::unique_lock<std::mutex> lock;
+  };
+
+  std::optional<Refusal> try_staging(const CopyRequest& request, Claim& claim);
 
   const cuda::Driver& driver_;
   Settings settings_;

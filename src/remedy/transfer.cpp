@@ -56,9 +56,10 @@ std::variant<Transfer, Refusal> classify(const cuda::Driver& driver, const CopyR
       .direction = up ? Direction::up : Direction::down,
       .host = static_cast<std::byte*>(up ? const_cast<void*>(request.source) : request.destination),
       .device = cuda::as_device_pointer(up ? request.destination : request.source),
-      .bytes = request.bytes,
-      .gpu = -1};
-  if (transfer.host == nullptr || (!up && is_known_to_driver(driver, transfer.host))) {
+      .bytes = request.bytes};
+  if (transfer.host == nullptr ||
+      request.direction.value_or(transfer.direction) != transfer.direction ||
+      (!up && is_known_to_driver(driver, transfer.host))) {
     return Refusal::not_pageable;
   }
   driver.context_device.must(&transfer.gpu);
@@ -87,6 +88,12 @@ const char* describe(Refusal refusal) {
       return "a graph is being captured";
     case Refusal::stream_busy:
       return "the stream is busy and the driver would not wait for it";
+    case Refusal::too_little_so_far:
+      return "too little copied so far to repay the ring's set-up";
+    case Refusal::one_cpu:
+      return "only one CPU to copy with";
+    case Refusal::driver_is_faster:
+      return "the driver was as fast, or was being timed for comparison";
     case Refusal::ring_in_use:
       return "another thread is staging a copy for this GPU";
     case Refusal::shared_memory_gpu:

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <variant>
 
 #include "cuda/driver.hpp"
@@ -16,7 +17,8 @@ struct CopyRequest {
   const void* source = nullptr;
   std::size_t bytes = 0;
   CUstream stream = CU_STREAM_LEGACY;
-  bool blocking = true;  ///< False for the Async calls.
+  bool blocking = true;                ///< False for the Async calls.
+  std::optional<Direction> direction;  ///< If the call names one.
 };
 
 /// A copy between pageable memory and the current context's GPU.
@@ -25,7 +27,7 @@ struct Transfer {
   std::byte* host;
   CUdeviceptr device;
   std::size_t bytes;
-  int gpu;
+  int gpu = 0;
 };
 
 /// Why a copy is left to the driver.
@@ -35,11 +37,16 @@ enum class Refusal : std::uint8_t {
   not_plain_device_memory,
   capturing,
   stream_busy,
+  too_little_so_far,
+  one_cpu,
+  driver_is_faster,
   ring_in_use,
   shared_memory_gpu,
   forked,
   driver_error,
 };
+
+inline constexpr std::size_t refusal_count = static_cast<std::size_t>(Refusal::driver_error) + 1;
 
 const char* describe(Refusal refusal);
 

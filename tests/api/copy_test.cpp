@@ -15,7 +15,7 @@ class LibraryCopy : public WithGpu {};
 TEST_F(LibraryCopy, RoundTripsOddSizesAndLeavesNeighboursAlone) {
   constexpr std::size_t guard = 67;
   for (const std::size_t size :
-       {1U, 4097U, (1U << 20U) + 1, (5U << 20U) - 3, (70U << 20U) + 12345}) {
+       {1U, 4097U, (1U << 20U) + 1, (5U << 20U) - 3, (110U << 20U) + 12345}) {
     const cuda::DeviceMemory memory = cuda::allocate_device(*driver, size + 2 * guard);
     std::byte* device = cuda::as_pointer(memory.get());
     Bytes expected = random_bytes(size + 2 * guard, 1);

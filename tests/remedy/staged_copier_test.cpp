@@ -21,7 +21,16 @@ constexpr std::optional<Refusal> staged;
 
 /// A tiny ring, so that small copies wrap around it many times.
 Settings tiny(unsigned helpers = 3) {
-  return {.ring_bytes = 8 * 1024, .piece_bytes = 512, .smallest_bytes = 1, .helpers = helpers};
+  return {.ring_bytes = 8 * 1024,
+          .piece_bytes = 512,
+          .smallest_bytes = 1,
+          .helpers = helpers,
+          .always = true};
+}
+
+/// Nothing if the copy was staged; otherwise it is not made at all.
+std::optional<Refusal> attempt(StagedCopier& copier, const CopyRequest& request) {
+  return copier.copy(request, [] { return CUDA_SUCCESS; }).refusal;
 }
 
 class StagedCopy : public testing::Test {
@@ -60,19 +69,20 @@ RC_GTEST_FIXTURE_PROP(StagedCopy, MovesExactlyTheBytesAskedFor, ()) {
   StagedCopier varied(driver, {.ring_bytes = piece * (1 + up_to(40)),
                                .piece_bytes = piece,
                                .smallest_bytes = 1,
-                               .helpers = static_cast<unsigned>(up_to(4))});
+                               .helpers = static_cast<unsigned>(up_to(4)),
+                               .always = true});
   Bytes expected(size);
   for (int round = 0; round < 3; ++round) {
     const std::size_t bytes = 1 + up_to(size / 4);
     const std::size_t host_at = up_to(size - bytes);
     const std::size_t device_at = up_to(size - bytes);
-    RC_ASSERT(!varied.try_copy({on_device() + device_at, data.data() + host_at, bytes}));
+    RC_ASSERT(!attempt(varied, {on_device() + device_at, data.data() + host_at, bytes}));
     std::copy_n(data.data() + host_at, bytes, expected.data() + device_at);
     RC_ASSERT(!!(read_device() == expected));
 
     Bytes back(size);
     Bytes expected_back(size);
-    RC_ASSERT(!varied.try_copy({back.data() + host_at, on_device() + device_at, bytes}));
+    RC_ASSERT(!attempt(varied, {back.data() + host_at, on_device() + device_at, bytes}));
     std::copy_n(data.data() + host_at, bytes, expected_back.data() + host_at);
     RC_ASSERT(!!(back == expected_back));
   }
@@ -80,11 +90,13 @@ RC_GTEST_FIXTURE_PROP(StagedCopy, MovesExactlyTheBytesAskedFor, ()) {
 
 RC_GTEST_PROP(MoveBytes, EveryVariantHandlesAnyAlignment,
               (std::uint8_t to, std::uint8_t from, std::uint8_t count)) {
-  const Bytes source = random_bytes(2048, 2);
-  const std::size_t bytes = count * 3U;
+  const Bytes source = random_bytes(8192, 2);
+  const std::size_t bytes = count * std::size_t{29};
   Bytes expected(source.size());
   std::copy_n(source.data() + from, bytes, expected.data() + to);
-  for (const MoveBytes move : streaming_movers()) {
+  std::vector<MoveBytes> movers = streaming_movers();
+  if (const MoveBytes demoting = demoting_mover()) movers.push_back(demoting);
+  for (const MoveBytes move : movers) {
     Bytes moved(source.size());
     move(moved.data() + to, source.data() + from, bytes);
     RC_ASSERT(!!(moved == expected));
@@ -95,7 +107,7 @@ TEST_F(StagedCopy, ADownloadWaitsForEarlierLegacyStreamWork) {
   const cuda::Stream stream = blocking_stream();
   cuLaunchHostFunc(nullptr, test::dawdle, nullptr);
   cuMemsetD8Async(device.get(), 7, size, nullptr);
-  EXPECT_EQ(copier.try_copy({data.data(), on_device(), size, stream.get(), false}), staged);
+  EXPECT_EQ(attempt(copier, {data.data(), on_device(), size, stream.get(), false}), staged);
   EXPECT_EQ(data, Bytes(size, std::byte{7}));
 }
 
@@ -103,7 +115,7 @@ TEST_F(StagedCopy, AnUploadReadsItsSourceAfterEarlierWork) {
   cuLaunchHostFunc(nullptr, test::dawdle, nullptr);
   cuLaunchHostFunc(
       nullptr, [](void* bytes) { std::fill_n(static_cast<char*>(bytes), size, 9); }, data.data());
-  EXPECT_EQ(copier.try_copy({on_device(), data.data(), size}), staged);
+  EXPECT_EQ(attempt(copier, {on_device(), data.data(), size}), staged);
   EXPECT_EQ(read_device(), Bytes(size, std::byte{9}));
 }
 
@@ -113,28 +125,28 @@ TEST_F(StagedCopy, ASmallAsyncUploadNeverWaitsForABusyStream) {
   std::future<void> opened = gate.get_future();
   cuLaunchHostFunc(
       nullptr, [](void* future) { static_cast<std::future<void>*>(future)->wait(); }, &opened);
-  EXPECT_EQ(copier.try_copy({on_device(), data.data(), size, stream.get(), false}),
+  EXPECT_EQ(attempt(copier, {on_device(), data.data(), size, stream.get(), false}),
             Refusal::stream_busy);
   gate.set_value();
   cuCtxSynchronize();
-  EXPECT_EQ(copier.try_copy({on_device(), data.data(), size, stream.get(), false}), staged);
+  EXPECT_EQ(attempt(copier, {on_device(), data.data(), size, stream.get(), false}), staged);
 }
 
 TEST_F(StagedCopy, LeavesDoubtfulCopiesToTheDriver) {
   const cuda::PinnedMemory pinned = cuda::allocate_pinned(driver, size);
   const cuda::DeviceMemory managed = cuda::allocate_managed(driver, size);
   Bytes other(size);
-  EXPECT_EQ(copier.try_copy({on_device(), pinned.get(), size}), Refusal::not_pageable);
-  EXPECT_EQ(copier.try_copy({pinned.get(), on_device(), size}), Refusal::not_pageable);
-  EXPECT_EQ(copier.try_copy({on_device(), nullptr, size}), Refusal::not_pageable);
-  EXPECT_EQ(copier.try_copy({on_device() + 1, data.data(), size}),
+  EXPECT_EQ(attempt(copier, {on_device(), pinned.get(), size}), Refusal::not_pageable);
+  EXPECT_EQ(attempt(copier, {pinned.get(), on_device(), size}), Refusal::not_pageable);
+  EXPECT_EQ(attempt(copier, {on_device(), nullptr, size}), Refusal::not_pageable);
+  EXPECT_EQ(attempt(copier, {on_device() + 1, data.data(), size}),
             Refusal::not_plain_device_memory);
-  EXPECT_EQ(copier.try_copy({other.data(), data.data(), size}), Refusal::not_plain_device_memory);
-  EXPECT_EQ(copier.try_copy({cuda::as_pointer(managed.get()), data.data(), size}),
+  EXPECT_EQ(attempt(copier, {other.data(), data.data(), size}), Refusal::not_plain_device_memory);
+  EXPECT_EQ(attempt(copier, {cuda::as_pointer(managed.get()), data.data(), size}),
             Refusal::not_plain_device_memory);
-  EXPECT_EQ(copier.try_copy({on_device(), data.data(), 0}), Refusal::too_small);
+  EXPECT_EQ(attempt(copier, {on_device(), data.data(), 0}), Refusal::too_small);
   cuMemHostRegister(data.data() + size / 2, size / 2, 0);
-  EXPECT_EQ(copier.try_copy({on_device(), data.data(), size}), Refusal::not_pageable);
+  EXPECT_EQ(attempt(copier, {on_device(), data.data(), size}), Refusal::not_pageable);
   cuMemHostUnregister(data.data() + size / 2);
   EXPECT_EQ(read_device(), Bytes(size));
 }
@@ -143,19 +155,19 @@ TEST_F(StagedCopy, StaysOutOfCapturesButWorksBesideThem) {
   const cuda::Stream capturing = blocking_stream();
   const cuda::Stream separate = cuda::create_stream(driver);
   cuStreamBeginCapture(capturing.get(), CU_STREAM_CAPTURE_MODE_GLOBAL);
-  EXPECT_EQ(copier.try_copy({on_device(), data.data(), size, capturing.get()}), Refusal::capturing);
-  EXPECT_EQ(copier.try_copy({on_device(), data.data(), size, nullptr}), Refusal::capturing);
-  EXPECT_EQ(copier.try_copy({on_device(), data.data(), size, separate.get()}), staged);
+  EXPECT_EQ(attempt(copier, {on_device(), data.data(), size, capturing.get()}), Refusal::capturing);
+  EXPECT_EQ(attempt(copier, {on_device(), data.data(), size, nullptr}), Refusal::capturing);
+  EXPECT_EQ(attempt(copier, {on_device(), data.data(), size, separate.get()}), staged);
   CUgraph graph{};
   cuStreamEndCapture(capturing.get(), &graph);
   EXPECT_EQ(read_device(), data);
 }
 
 TEST_F(StagedCopy, OutlivesADeviceReset) {
-  ASSERT_EQ(copier.try_copy({on_device(), data.data(), size}), staged);
+  ASSERT_EQ(attempt(copier, {on_device(), data.data(), size}), staged);
   cuDevicePrimaryCtxReset(0);
   device = cuda::allocate_device(driver, size);
-  EXPECT_EQ(copier.try_copy({on_device(), data.data(), size}), staged);
+  EXPECT_EQ(attempt(copier, {on_device(), data.data(), size}), staged);
   EXPECT_EQ(read_device(), data);
 }
 
@@ -173,11 +185,11 @@ TEST_F(StagedCopy, RecoversFromAFailureAtAnyPoint) {
     const CopyRequest up{on_device(), data.data(), size};
     const CopyRequest down{back.data(), on_device(), size};
     standin::set_failures({{function, when}});
-    EXPECT_EQ(fresh.try_copy(function == "cuMemcpyDtoHAsync_v2" ? down : up), Refusal::driver_error)
+    EXPECT_EQ(attempt(fresh, function == "cuMemcpyDtoHAsync_v2" ? down : up), Refusal::driver_error)
         << function;
     standin::set_failures({});
-    EXPECT_EQ(fresh.try_copy(up), staged) << function;
-    EXPECT_EQ(fresh.try_copy(down), staged) << function;
+    EXPECT_EQ(attempt(fresh, up), staged) << function;
+    EXPECT_EQ(attempt(fresh, down), staged) << function;
     EXPECT_EQ(back, data) << function;
   }
 }
@@ -185,7 +197,7 @@ TEST_F(StagedCopy, RecoversFromAFailureAtAnyPoint) {
 TEST_F(StagedCopy, ManyThreadsEachGetTheirOwnBytes) {
   std::atomic<int> staged_copies{0};
   const auto copy = [&](void* to, const void* from) {
-    if (!copier.try_copy({to, from, size, CU_STREAM_PER_THREAD})) {
+    if (!attempt(copier, {to, from, size, CU_STREAM_PER_THREAD})) {
       ++staged_copies;
     } else {
       cuMemcpy(cuda::as_device_pointer(to), cuda::as_device_pointer(from), size);
@@ -211,17 +223,63 @@ TEST_F(StagedCopy, ManyThreadsEachGetTheirOwnBytes) {
 }
 
 TEST_F(StagedCopy, AForkedChildStandsAside) {
-  ASSERT_EQ(copier.try_copy({on_device(), data.data(), size}), staged);
+  ASSERT_EQ(attempt(copier, {on_device(), data.data(), size}), staged);
   const pid_t child = fork();
   if (child == 0)
-    _exit(copier.try_copy({on_device(), data.data(), size}) == Refusal::forked ? 0 : 1);
+    _exit(attempt(copier, {on_device(), data.data(), size}) == Refusal::forked ? 0 : 1);
   int status = -1;
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
 }
 
+TEST_F(StagedCopy, ForwardsUntilTheSavingWouldCoverTheSetUp) {
+  const auto first_staged = [&](unsigned helpers) {
+    StagedCopier thrifty(
+        driver, {.ring_bytes = 8192, .piece_bytes = 512, .smallest_bytes = 1, .helpers = helpers});
+    int copies = 1;
+    while (attempt(thrifty, {on_device(), data.data(), 4096}) == Refusal::too_little_so_far)
+      ++copies;
+    return copies;
+  };
+  EXPECT_EQ(first_staged(13), 5);
+  EXPECT_GE(first_staged(1), 12);
+  StagedCopier alone(driver,
+                     {.ring_bytes = 8192, .piece_bytes = 512, .smallest_bytes = 1, .helpers = 0});
+  EXPECT_EQ(attempt(alone, {on_device(), data.data(), size}), Refusal::one_cpu);
+}
+
+TEST_F(StagedCopy, ReturnsTheDriversAnswerWhenItStandsAside) {
+  const CopyRequest backwards{
+      .destination = data.data(), .source = on_device(), .bytes = size, .direction = Direction::up};
+  EXPECT_EQ(copier.copy(backwards, [] { return CUDA_ERROR_INVALID_VALUE; }).result,
+            CUDA_ERROR_INVALID_VALUE);
+}
+
+TEST_F(StagedCopy, KeepsEveryByteWhileItComparesWays) {
+  const Bytes sent = random_bytes((17U << 20U) + 5, 4);
+  const cuda::DeviceMemory large = cuda::allocate_device(driver, sent.size());
+  StagedCopier adaptive(driver, {.ring_bytes = 2U << 20U, .helpers = 2});
+  const auto copy = [&](void* to, const void* from) {
+    return adaptive
+        .copy({to, from, sent.size()},
+              [&] {
+                return cuMemcpy(cuda::as_device_pointer(to), cuda::as_device_pointer(from),
+                                sent.size());
+              })
+        .result;
+  };
+  for (int round = 0; round < 4; ++round) {
+    const platform::Pages untouched(sent.size() + 2);
+    cuMemsetD8Async(large.get(), 0, sent.size(), nullptr);
+    ASSERT_EQ(copy(cuda::as_pointer(large.get()), sent.data()), CUDA_SUCCESS);
+    ASSERT_EQ(copy(untouched.data() + 1, cuda::as_pointer(large.get())), CUDA_SUCCESS);
+    EXPECT_EQ(std::memcmp(untouched.data() + 1, sent.data(), sent.size()), 0);
+    EXPECT_EQ(untouched.span().front() | untouched.span().back(), std::byte{});
+  }
+}
+
 TEST_F(StagedCopy, UsesNoCpuWhenIdle) {
-  ASSERT_EQ(copier.try_copy({on_device(), data.data(), size}), staged);
+  ASSERT_EQ(attempt(copier, {on_device(), data.data(), size}), staged);
   test::dawdle(nullptr);
   const std::clock_t before = std::clock();
   std::this_thread::sleep_for(std::chrono::milliseconds(200));

@@ -3,6 +3,8 @@
 #include <sstream>
 #include <thread>
 
+#include <dlfcn.h>
+
 #include "standin/state.hpp"
 
 using namespace standin;
@@ -60,6 +62,28 @@ CUresult cuInit(unsigned /*flags*/) {
     take(script().init_ms + script().init_ms_per_gpu * static_cast<double>(state().visible.size()));
     return state().visible.empty() ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
   });
+}
+
+/// Like the real one, it answers with the newest version of a function, in the asked stream family.
+CUresult cuGetProcAddress_v2(const char* name, void** function, int /*version*/, cuuint64_t flags,
+                             CUdriverProcAddressQueryResult* /*status*/) {
+  Dl_info own{};
+  dladdr(reinterpret_cast<void*>(&cuInit), &own);
+  void* library = dlopen(own.dli_fname, RTLD_NOW | RTLD_NOLOAD);
+  std::string symbol = name;
+  if (dlsym(library, (symbol + "_v2").c_str()) != nullptr) symbol += "_v2";
+  if ((flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0 &&
+      symbol.starts_with("cuMemcpy")) {
+    symbol += symbol.find("Async") != std::string::npos ? "_ptsz" : "_ptds";
+  }
+  *function = dlsym(library, symbol.c_str());
+  return CUDA_SUCCESS;
+}
+
+#undef cuGetProcAddress
+extern "C" CUresult cuGetProcAddress(const char* name, void** function, int version,
+                                     cuuint64_t flags) {
+  return cuGetProcAddress_v2(name, function, version, flags, nullptr);
 }
 
 CUresult cuDriverGetVersion(int* version) {

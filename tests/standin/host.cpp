@@ -3,6 +3,8 @@
 
 #undef _FORTIFY_SOURCE  // It would define open and realpath inline.
 
+#include <array>
+#include <bit>
 #include <cstdarg>
 #include <cstdlib>
 #include <string>
@@ -11,6 +13,9 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <hwloc.h>
+#include <linux/mempolicy.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "standin/script.hpp"
 
@@ -25,7 +30,8 @@ Function* next(Function* /*own*/, const char* name) {
 
 bool is_played(std::string_view path) {
   return path.starts_with("/sys/bus/pci/") || path.starts_with("/proc/driver/nvidia/") ||
-         path.starts_with("/sys/class/power_supply/");
+         path.starts_with("/sys/class/power_supply/") ||
+         path.starts_with("/sys/devices/system/node/") || path.starts_with("/dev/nvidia");
 }
 
 std::string played(const char* path) { return script().file + ".root" + path; }
@@ -44,6 +50,27 @@ int open(const char* path, int flags, ...) {  // NOLINT(cert-dcl50-cpp)
 
 char* realpath(const char* path, char* resolved) noexcept {
   return next(realpath, __func__)(is_played(path) ? played(path).c_str() : path, resolved);
+}
+
+__attribute__((no_sanitize("address"))) long syscall(long number, ...) noexcept {
+  va_list rest;
+  va_start(rest, number);
+  std::array<void*, 6> given{};
+  for (void*& argument : given) argument = va_arg(rest, void*);
+  va_end(rest);
+  auto* nodes = static_cast<unsigned long*>(given[1]);
+  if (number == SYS_set_mempolicy) {
+    log("prefer node " + std::to_string(std::countr_zero(*nodes)));
+  } else if (number != SYS_get_mempolicy) {
+    static const auto real = reinterpret_cast<long (*)(long, ...)>(dlsym(RTLD_NEXT, __func__));
+    return real(number, given[0], given[1], given[2], given[3], given[4], given[5]);
+  } else if (nodes != nullptr) {
+    *nodes = ~0UL;
+    for (const int node : script().forbidden_nodes) *nodes &= ~(1UL << node);
+  } else {
+    *static_cast<int*>(given[0]) = script().bound_node >= 0 ? MPOL_BIND : MPOL_DEFAULT;
+  }
+  return 0;
 }
 
 int kill(pid_t process, int signal) noexcept {

@@ -12,19 +12,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "platform/argument_list.hpp"
+
 namespace gpuwhy::test {
-namespace {
 
 namespace fs = std::filesystem;
-
-std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
-  std::vector<char*> pointers(strings.size() + 1);
-  std::ranges::transform(strings, pointers.begin(),
-                         [](const std::string& text) { return const_cast<char*>(text.c_str()); });
-  return pointers;
-}
-
-}  // namespace
 
 std::string read_file(const fs::path& path) {
   std::ostringstream text;
@@ -89,7 +81,8 @@ int Sandbox::start(const std::vector<std::string>& command) const {
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
   pid_t process = 0;
   const int error = posix_spawnp(&process, command.at(0).c_str(), &files, &attributes,
-                                 pointers_to(command).data(), pointers_to(environment).data());
+                                 platform::argument_list(command).data(),
+                                 platform::argument_list(environment).data());
   posix_spawn_file_actions_destroy(&files);
   posix_spawnattr_destroy(&attributes);
   if (error != 0) throw std::system_error(error, std::generic_category(), command.at(0));

@@ -45,7 +45,8 @@ Verdict pageable_copies(const Record& /*record*/, const Gpu& gpu) {
         fmt::format("With gpuwhy's staged copy: {}, measured here.", rate_text(*staged.typical())));
   }
   if (ratio(staged, pageable) >= least_staged_gain) {
-    finding.fix = "Call gpuwhy::copy in place of cudaMemcpy, or reuse buffers from cudaMallocHost.";
+    finding.fix = "Reuse pinned buffers, or run the program unchanged with the staged copy:";
+    finding.commands = {"gpuwhy fix -- YOUR_PROGRAM"};
   }
   return finding;
 }

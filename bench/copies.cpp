@@ -1,0 +1,155 @@
+// Times copies for bench/fix.py. Under `gpuwhy fix` it has both the preload and the real driver, so
+// that every way is timed in one process, in turns.
+//
+//   copies WAY,... cold|reused|untouched KIB...    prints "way direction KiB median mean", in GB/s
+//   copies once up|down KIB                        prints the seconds of a process's only copy
+//   copies idle                                    prints CPU seconds used in an idle second
+
+#include <algorithm>
+#include <cstring>
+#include <ctime>
+#include <iostream>
+#include <map>
+#include <numeric>
+#include <optional>
+#include <sstream>
+#include <thread>
+#include <vector>
+
+#include "cuda/handles.hpp"
+#include "platform/clock.hpp"
+#include "platform/pages.hpp"
+#include "preload/protocol.hpp"
+
+namespace {
+
+using namespace gpuwhy;
+using Memory = std::span<std::byte>;
+
+constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+constexpr std::size_t past_any_cache = 1024 * mebibyte;
+constexpr int rounds = 4;
+
+Memory randomised(Memory memory) {
+  std::uint64_t word = 1;
+  for (std::size_t at = 0; at < memory.size(); at += sizeof word) {
+    word = word * 6364136223846793005U + 1442695040888963407U;
+    std::memcpy(&memory[at], &word, sizeof word);
+  }
+  return memory;
+}
+
+void copy(const cuda::Driver& driver, bool up, Memory host, CUdeviceptr device) {
+  if (up) {
+    driver.upload.must(device, host.data(), host.size(), nullptr);
+  } else {
+    driver.download.must(host.data(), device, host.size(), nullptr);
+  }
+  driver.stream_synchronize.must(nullptr);
+}
+
+class Comparison {
+ public:
+  Comparison(const std::string& ways, std::string buffers, std::size_t largest)
+      : buffers_(std::move(buffers)),
+        device_(cuda::allocate_device(real_, largest)),
+        pageable_(buffers_ == "cold" ? std::max(past_any_cache, 2 * largest) : largest) {
+    std::istringstream list(ways);
+    for (std::string way; std::getline(list, way, ',');) ways_.push_back(way);
+    copy(real_, true, randomised(pageable_.span()).first(largest), device_.get());
+    if (std::ranges::count(ways_, "pinned") > 0) {
+      pinned_ = cuda::allocate_pinned(real_, pageable_.size());
+      std::memcpy(pinned_->get(), pageable_.data(), pageable_.size());
+    }
+  }
+
+  void print(bool up, std::size_t bytes) {
+    const std::size_t per_round = std::clamp<std::size_t>(128 * mebibyte / bytes, 3, 200);
+    std::map<std::string, std::vector<double>> seconds;
+    for (int round = 0; round < rounds; ++round) {
+      for (const std::string& way : ways_) {
+        for (std::size_t i = 0; i < per_round; ++i) seconds[way].push_back(time(way, up, bytes));
+      }
+    }
+    for (auto& [way, samples] : seconds) {
+      std::ranges::sort(samples);
+      const double gigabytes = static_cast<double>(bytes) / 1e9;
+      const double mean = std::accumulate(samples.begin(), samples.end(), 0.0) /
+                          static_cast<double>(samples.size());
+      std::cout << way << (up ? " up " : " down ") << bytes / 1024 << " "
+                << gigabytes / samples[samples.size() / 2] << " " << gigabytes / mean << std::endl;
+    }
+  }
+
+ private:
+  double time(const std::string& way, bool up, std::size_t bytes) {
+    if (next_ + bytes > pageable_.size() || buffers_ != "cold") next_ = 0;
+    std::optional<platform::Pages> untouched;
+    std::byte* start = way == "pinned" ? static_cast<std::byte*>(pinned_->get()) : pageable_.data();
+    const Memory host =
+        buffers_ == "untouched" ? untouched.emplace(bytes).span() : Memory(start + next_, bytes);
+    next_ += bytes;
+
+    const platform::Stopwatch watch;
+    if (way == "register") real_.host_register.must(host.data(), bytes, 0);
+    copy(way == "fix" ? front_ : real_, up, host, device_.get());
+    if (way == "register") real_.host_unregister.must(host.data());
+    return watch.elapsed().count();
+  }
+
+  cuda::Driver front_;
+  cuda::Driver real_{preload::driver_alias};
+  cuda::PrimaryContext context_{real_, 0};
+  std::vector<std::string> ways_;
+  std::string buffers_;
+  cuda::DeviceMemory device_;
+  platform::Pages pageable_;
+  std::optional<cuda::PinnedMemory> pinned_;
+  std::size_t next_ = 0;
+};
+
+double time_only_copy(bool up, std::size_t bytes) {
+  static const cuda::Driver driver;
+  static const cuda::PrimaryContext context(driver, 0);
+  const cuda::DeviceMemory device = cuda::allocate_device(driver, bytes);
+  const platform::Pages host(bytes);
+  randomised(host.span());
+  const platform::Stopwatch watch;
+  copy(driver, up, host.span(), device.get());
+  return watch.elapsed().count();
+}
+
+double idle_cpu_seconds() {
+  time_only_copy(true, 256 * mebibyte);
+  const std::clock_t before = std::clock();
+  std::this_thread::sleep_for(std::chrono::seconds(1));
+  return static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC;
+}
+
+void run(const std::vector<std::string>& arguments) {
+  std::vector<std::size_t> sizes;
+  for (std::size_t i = 2; i < arguments.size(); ++i)
+    sizes.push_back(1024 * std::stoul(arguments[i]));
+  if (arguments.at(0) == "idle") {
+    std::cout << idle_cpu_seconds() << "\n";
+  } else if (arguments.at(0) == "once") {
+    std::cout << time_only_copy(arguments.at(1) == "up", sizes.at(0)) << "\n";
+  } else {
+    Comparison comparison(arguments.at(0), arguments.at(1), std::max(sizes.at(0), sizes.back()));
+    for (const std::size_t bytes : sizes) {
+      if (arguments.at(1) != "untouched") comparison.print(true, bytes);
+      comparison.print(false, bytes);
+    }
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    run({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    std::cerr << "copies: " << error.what() << "; run this through bench/fix.py\n";
+    return 1;
+  }
+}

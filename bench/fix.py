@@ -1,0 +1,144 @@
+#!/usr/bin/env python3
+"""Measures `gpuwhy fix` on a real GPU, beside pinned copies and the driver's own path."""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+BENCH = Path(__file__).resolve().parent
+FIX = [str(BENCH.parent / "build/bin/gpuwhy"), "fix", "--"]
+COPIES = str(BENCH.parent / "build/bench/copies")
+MIB = 1024
+EVERY_SIZE = [4, 64, 512, MIB, 4 * MIB, 32 * MIB, 128 * MIB]
+
+# (way, direction, KiB) to (median, mean) in GB/s
+Rates = dict[tuple[str, str, int], tuple[float, float]]
+
+
+def output_of(command: list[str]) -> str:
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, timeout=300, check=True).stdout
+
+
+def measure(ways: str, buffers: str, sizes: list[int], prefix: list[str] | None = None) -> Rates:
+    lines = output_of([*(prefix or []), *FIX, COPIES, ways, buffers, *map(str, sizes)]).splitlines()
+    return {
+        (way, direction, int(size)): (float(median), float(mean))
+        for way, direction, size, median, mean in map(str.split, lines)
+    }
+
+
+def row(label: str, cells: list[str]) -> None:
+    print(f"| {label} | " + " | ".join(cells) + " |", flush=True)
+
+
+def header(title: str, sizes: list[int]) -> None:
+    print(f"\n{title}")
+    row("", [f"{size // MIB} MiB" if size >= MIB else f"{size} KiB" for size in sizes])
+
+
+def rates() -> None:
+    sizes = [MIB, 4 * MIB, 16 * MIB, 32 * MIB, 256 * MIB, 1024 * MIB]
+    ways = ["pinned", "driver", "register", "fix"]
+    table = measure(",".join(ways), "cold", sizes)
+    header("Median GB/s, up / down", sizes)
+    for way in ways:
+        row(way, [f"{table[way, 'up', s][0]:.1f} / {table[way, 'down', s][0]:.1f}" for s in sizes])
+    row("fix, of pinned", [ratios(table, size, "pinned", 0, ".0%") for size in sizes])
+
+    sizes = [32 * MIB, 256 * MIB]
+    table = measure("driver,fix", "untouched", sizes)
+    header("Downloads into untouched pages, median GB/s", sizes)
+    for way in ("driver", "fix"):
+        row(way, [f"{table[way, 'down', size][0]:.1f}" for size in sizes])
+
+
+def ratios(table: Rates, size: int, other: str, column: int, style: str) -> str:
+    return " / ".join(
+        format(table["fix", way, size][column] / table[other, way, size][column], style)
+        for way in ("up", "down")
+    )
+
+
+def never_slower(quota_prefix: str | None) -> None:
+    def show(label: str, table: Rates) -> None:
+        row(label, [ratios(table, size, "driver", 1, ".2f") for size in EVERY_SIZE])
+
+    def compare(buffers: str = "cold", prefix: list[str] | None = None) -> Rates:
+        return measure("driver,fix", buffers, EVERY_SIZE, prefix)
+
+    header("Times the driver's rate, up / down; means, with set-up and trials", EVERY_SIZE)
+    show("all CPUs", compare())
+    show("reused buffer", compare("reused"))
+    for count in (1, 2, 4):
+        cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[-count:]))
+        show(f"{count} CPUs by affinity", compare(prefix=["taskset", "-c", cpus]))
+        if quota_prefix:
+            show(f"{count} CPUs by quota", compare(prefix=quota_prefix.format(count).split()))
+    with ThreadPoolExecutor(4) as pool:
+        tables = list(pool.map(compare, ["cold"] * 4))
+    show("4 processes", {key: (0, statistics.mean(t[key][1] for t in tables)) for key in tables[0]})
+
+
+def overheads() -> None:
+    def only_copy(way: str, size: int) -> str:
+        command = [COPIES, "once", way, str(size)]
+        pairs = [(float(output_of(command)), float(output_of(FIX + command))) for _ in range(3)]
+        return " → ".join(f"{1e3 * statistics.median(side):.1f}" for side in zip(*pairs, strict=True))
+
+    sizes = [32 * MIB, 72 * MIB, 256 * MIB]
+    header("A process's only copy, ms, plain → fix", sizes)
+    for way in ("up", "down"):
+        row(way, [only_copy(way, size) for size in sizes])
+
+    def milliseconds(command: list[str]) -> float:
+        start = time.perf_counter()
+        subprocess.run(command, check=True)
+        return 1e3 * (time.perf_counter() - start)
+
+    added = statistics.median(milliseconds([*FIX, "true"]) - milliseconds(["true"]) for _ in range(31))
+    print(f"\nAdded to start-up: {added:.1f} ms")
+    idle = [1e3 * float(output_of([*prefix, COPIES, "idle"])) for prefix in ([], FIX)]
+    print(f"CPU time in the second after a copy: {idle[0]:.1f} ms plain, {idle[1]:.1f} ms under fix")
+
+
+def frameworks() -> None:
+    command = [sys.executable, str(BENCH / "frameworks.py")]
+    plain, fixed = (
+        dict(line.split("\t") for line in output_of(prefix + command).splitlines())
+        for prefix in ([], FIX)
+    )
+    print("\n512 MiB, median ms")
+    row("", ["plain", "fix", "gain"])
+    for name in plain:
+        before, after = 1e3 * float(plain[name]), 1e3 * float(fixed[name])
+        row(name, [f"{before:.1f}", f"{after:.1f}", f"{before / after:.1f}×"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help="of rates, never-slower, overheads, frameworks")
+    parser.add_argument(
+        "--quota-prefix",
+        help="a command that limits another to {} CPUs, such as "
+        "'systemd-run --user --scope -q -p CPUQuota={}00%%'",
+    )
+    options = parser.parse_args()
+    parts = {
+        "rates": rates,
+        "never-slower": lambda: never_slower(options.quota_prefix),
+        "overheads": overheads,
+        "frameworks": frameworks,
+    }
+    if unknown := set(options.parts) - set(parts):
+        parser.error(f"no such part: {', '.join(sorted(unknown))}")
+    for name in options.parts or parts:
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+// NUMA placement straight from the kernel. Loading hwloc's topology visits every CPU, which is too
+// slow for something that runs before each program.
+namespace gpuwhy::platform {
+
+/// The nodes that have CPUs.
+std::vector<int> cpu_nodes();
+
+/// Whether a memory policy, a cpuset or a CPU affinity already keeps this thread from any of
+/// `nodes`.
+bool is_placed(const std::vector<int>& nodes);
+
+/// Both last across exec and fork. They return false if the kernel refuses.
+bool prefer_memory_on(int node);
+bool run_on(int node);
+
+/// A GPU that the kernel module knows and this process may open.
+struct ListedGpu {
+  std::string address, model, uuid;
+  std::optional<int> node;
+};
+
+/// In order of PCI address. Does not wake the driver.
+std::vector<ListedGpu> listed_gpus();
+
+}  // namespace gpuwhy::platform

@@ -1,0 +1,93 @@
+#include "remedy/chooser.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+namespace gpuwhy::remedy {
+namespace {
+
+constexpr std::size_t samples_kept = 8;
+constexpr std::size_t samples_to_trust = 3;
+// Staging takes more CPUs than the driver does, so a tie is not enough.
+constexpr double driver_handicap = 0.9;
+// A way waits this many times what its trial would lose; twice as long after each trial.
+constexpr double first_patience = 20;
+constexpr double most_patience = 1000;
+constexpr double least_expected_loss = 0.1;
+constexpr double trials_before_a_first_try = 2;
+
+}  // namespace
+
+double Chooser::Way::cost() const {
+  const std::vector<double>& samples = recent_seconds_per_byte;
+  if (samples.empty()) return std::numeric_limits<double>::infinity();
+  if (samples.size() == 1) return samples.front();
+  const double sum = std::accumulate(samples.begin(), samples.end(), 0.0);
+  return (sum - std::ranges::max(samples)) / static_cast<double>(samples.size() - 1);
+}
+
+Chooser::Chooser(std::size_t staged_ways, std::size_t trial_bytes, bool driver_competes)
+    : ways_(1 + staged_ways), trial_bytes_(trial_bytes), first_way_(driver_competes ? driver : 1) {
+  for (Way& way : ways_) way.recent_seconds_per_byte.reserve(samples_kept);
+}
+
+std::size_t Chooser::best() const {
+  const auto staged = std::ranges::min_element(ways_.begin() + 1, ways_.end(), {}, &Way::cost);
+  if (driver_handicap * ways_[driver].cost() < staged->cost()) return driver;
+  return static_cast<std::size_t>(staged - ways_.begin());
+}
+
+bool Chooser::is_due(std::size_t way, std::size_t best, std::size_t bytes) const {
+  const Way& rival = ways_[way];
+  const double best_cost = ways_[best].cost();
+  const auto trial =
+      static_cast<double>(way == driver ? driver_trial_bytes : std::max(trial_bytes_, bytes));
+  if (rival.recent_seconds_per_byte.empty()) {
+    return way == driver || rival.seconds_waited >= trials_before_a_first_try * best_cost * trial;
+  }
+  const double loss = std::max(rival.cost() - best_cost, least_expected_loss * best_cost) * trial;
+  return rival.seconds_waited >= rival.patience * loss;
+}
+
+std::size_t Chooser::start_trial(std::size_t way) {
+  Way& rival = ways_[way];
+  rival.recent_seconds_per_byte.clear();
+  rival.patience = std::clamp(2 * rival.patience, first_patience, most_patience);
+  on_trial_ = way;
+  bytes_tried_ = 0;
+  return way;
+}
+
+std::size_t Chooser::choose(std::size_t bytes) {
+  if (on_trial_) return *on_trial_;
+  // The likeliest way goes first: for many programs there is no second copy.
+  if (ways_[1].recent_seconds_per_byte.empty()) return start_trial(1);
+  const std::size_t winner = best();
+  for (std::size_t way = first_way_; way < ways_.size(); ++way) {
+    if (way != winner && is_due(way, winner, bytes)) return start_trial(way);
+  }
+  ways_[winner].patience = std::max(first_patience, ways_[winner].patience / 2);
+  return winner;
+}
+
+void Chooser::record(std::size_t way, std::size_t bytes, double seconds) {
+  for (Way& other : ways_) other.seconds_waited += seconds;
+  ways_[way].seconds_waited = 0;
+  std::vector<double>& samples = ways_[way].recent_seconds_per_byte;
+  if (samples.size() == samples_kept) samples.erase(samples.begin());
+  samples.push_back(seconds / static_cast<double>(bytes));
+
+  if (on_trial_ != way) return;
+  bytes_tried_ += bytes;
+  // The driver must be known early, so the first trial of all is cut short too.
+  const Way& reference = ways_[driver];
+  const bool in_doubt = first_way_ == driver && (reference.recent_seconds_per_byte.empty() ||
+                                                 ways_[way].cost() > reference.cost());
+  if (bytes_tried_ >= (way == driver ? driver_trial_bytes : trial_bytes_) ||
+      (in_doubt && samples.size() >= samples_to_trust)) {
+    on_trial_.reset();
+  }
+}
+
+}  // namespace gpuwhy::remedy

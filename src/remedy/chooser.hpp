@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+namespace gpuwhy::remedy {
+
+/// Picks the fastest way to make one kind of copy by timing the copies themselves. Which way wins
+/// depends on the CPU's caches and on what else is running, so the losers get new trials, at
+/// intervals that keep their cost to a few percent and then less.
+class Chooser {
+ public:
+  /// Way 0 is the driver's; the staged ones follow, likeliest first.
+  static constexpr std::size_t driver = 0;
+
+  /// A trial of the driver needs no more than this, even as part of a larger copy.
+  static constexpr std::size_t driver_trial_bytes = std::size_t{4} << 20U;
+
+  /// A staged way's trial lasts `trial_bytes`, so that the caches settle into its pattern.
+  Chooser(std::size_t staged_ways, std::size_t trial_bytes, bool driver_competes);
+
+  std::size_t choose(std::size_t bytes);
+  void record(std::size_t way, std::size_t bytes, double seconds);
+
+  [[nodiscard]] bool is_trial() const { return on_trial_.has_value(); }
+
+ private:
+  struct Way {
+    std::vector<double> recent_seconds_per_byte;
+    double seconds_waited = 0;
+    double patience = 0;
+
+    /// The recent mean without the worst, so that stalls count but a lone one does not.
+    [[nodiscard]] double cost() const;
+  };
+
+  [[nodiscard]] std::size_t best() const;
+  [[nodiscard]] bool is_due(std::size_t way, std::size_t best, std::size_t bytes) const;
+  std::size_t start_trial(std::size_t way);
+
+  std::vector<Way> ways_;
+  std::size_t trial_bytes_;
+  std::size_t first_way_;
+  std::optional<std::size_t> on_trial_;
+  std::size_t bytes_tried_ = 0;
+};
+
+}  // namespace gpuwhy::remedy

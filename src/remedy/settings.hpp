@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+namespace gpuwhy::remedy {
+
+struct Settings {
+  /// Larger than the crew's private caches together, and within a server's shared one.
+  std::size_t ring_bytes = std::size_t{32} << 20U;
+  /// Small, so that the link starts early and the leader is never away from it for long.
+  std::size_t piece_bytes = std::size_t{32} << 10U;
+  /// Smaller copies gain too little over the driver to be worth a thread's waking.
+  std::size_t smallest_bytes = std::size_t{1} << 20U;
+  /// Threads beside the caller; by default one less than the usable CPUs, up to a limit.
+  std::optional<unsigned> helpers;
+  /// Stage every copy that can be, without asking whether it pays.
+  bool always = false;
+  /// Ask for huge pages inside a download's destination if it has never been touched.
+  bool huge_pages = true;
+};
+
+}  // namespace gpuwhy::remedy

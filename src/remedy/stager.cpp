@@ -1,0 +1,116 @@
+#include "remedy/stager.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "platform/clock.hpp"
+#include "platform/resources.hpp"
+
+namespace gpuwhy::remedy {
+namespace {
+
+// The driver buffers small asynchronous uploads (up to 2 MiB on release 580) without waiting for
+// the stream. Waiting where it would not can deadlock a program, so this leaves a margin.
+constexpr std::size_t driver_waits_from_bytes = std::size_t{8} << 20U;
+
+// A server core moves 3 to 10 GB/s, so this many fill the fastest PCIe link.
+constexpr unsigned most_helpers = 13;
+// Pushing lines to the shared cache halves a thread's rate, which only a large crew makes up for.
+constexpr unsigned helpers_to_demote = 9;
+
+// Making, pinning and later unpinning the ring takes about as long as the driver takes to copy it
+// this many times. Both go with a core's memory speed, so the ratio carries across machines.
+constexpr double set_up_in_rings = 2;
+// What each thread is expected to add, in units of the driver's one.
+constexpr double gain_per_thread = 0.75;
+// Page faults make the driver at least this much slower.
+constexpr double untouched_weight = 4;
+
+bool has(const cuda::Driver& driver, CUdevice_attribute attribute, int gpu) {
+  int value = 0;
+  return driver.device_attribute(&value, attribute, gpu) == CUDA_SUCCESS && value != 0;
+}
+
+}  // namespace
+
+Stager::Stager(const cuda::Driver& driver, const Settings& settings, int gpu)
+    : driver_(driver),
+      settings_(settings),
+      shares_host_memory_(
+          has(driver, CU_DEVICE_ATTRIBUTE_INTEGRATED, gpu) ||
+          has(driver, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES, gpu)),
+      bytes_to_repay_set_up_(set_up_in_rings * static_cast<double>(settings.ring_bytes)) {}
+
+std::optional<Refusal> Stager::set_up_if_worthwhile(std::size_t bytes, bool untouched) {
+  bytes_forwarded_ += static_cast<double>(bytes) * (untouched ? untouched_weight : 1);
+  if (!settings_.always && bytes_forwarded_ < bytes_to_repay_set_up_)
+    return Refusal::too_little_so_far;
+  if (!settings_.helpers) settings_.helpers = std::min(platform::usable_cpus() - 1, most_helpers);
+  const unsigned helpers = *settings_.helpers;
+  if (!settings_.always) {
+    if (helpers == 0) return Refusal::one_cpu;
+    const double saved_share = 1 - 1 / (gain_per_thread * (helpers + 1));
+    if (saved_share * bytes_forwarded_ < bytes_to_repay_set_up_) return Refusal::too_little_so_far;
+  }
+
+  bytes_to_repay_set_up_ =
+      4 * bytes_forwarded_;  // Should this fail, it is retried ever more rarely.
+  auto lane = std::make_unique<Lane>(driver_, settings_, helpers);
+  lane->prepare();
+  upload_movers_ = download_movers_ = {streaming_movers().front(), move_through_cache};
+  if (const MoveBytes demoting = demoting_mover()) {
+    upload_movers_.insert(
+        helpers >= helpers_to_demote ? upload_movers_.begin() : upload_movers_.end(), demoting);
+  }
+  lane_ = std::move(lane);
+  return std::nullopt;
+}
+
+std::optional<Refusal> Stager::attempt(const CopyRequest& request, Transfer transfer) {
+  if (shares_host_memory_) return Refusal::shared_memory_gpu;
+  const bool down = transfer.direction == Direction::down;
+  const auto interior = platform::whole_huge_pages({transfer.host, transfer.bytes});
+  const bool untouched =
+      down && !interior.empty() && !platform::is_resident(&interior[interior.size() / 2]);
+  if (lane_) {
+    lane_->prepare();
+  } else if (const auto refusal = set_up_if_worthwhile(transfer.bytes, untouched)) {
+    return refusal;
+  }
+  const bool driver_would_wait =
+      request.blocking || down || transfer.bytes >= driver_waits_from_bytes;
+  if (!lane_->reach_end_of(request.stream, driver_would_wait)) return Refusal::stream_busy;
+  return copy_the_fastest_way(transfer, untouched);
+}
+
+std::optional<Refusal> Stager::copy_the_fastest_way(Transfer transfer, bool untouched) {
+  const auto& movers = transfer.direction == Direction::up ? upload_movers_ : download_movers_;
+  // Beyond a few rings, size makes no difference.
+  const std::size_t size_class = std::bit_floor(std::min(transfer.bytes, 4 * settings_.ring_bytes));
+  last_ = &choosers_
+               .try_emplace({transfer.direction, untouched, size_class}, movers.size(),
+                            2 * settings_.ring_bytes, !settings_.always)
+               .first->second;
+  std::size_t way = last_->choose(transfer.bytes);
+  if (constexpr std::size_t slice = Chooser::driver_trial_bytes;
+      way == Chooser::driver && last_->is_trial() && transfer.bytes >= 4 * slice) {
+    const platform::Stopwatch watch;
+    lane_->copy_by_driver({transfer.direction, transfer.host, transfer.device, slice});
+    record_driver(slice, watch.elapsed().count());
+    transfer = {transfer.direction, transfer.host + slice, transfer.device + slice,
+                transfer.bytes - slice};
+    way = last_->choose(transfer.bytes);
+  }
+  if (way == Chooser::driver) return Refusal::driver_is_faster;
+
+  const platform::Stopwatch watch;
+  if (untouched) {
+    if (settings_.huge_pages) platform::advise_huge_pages({transfer.host, transfer.bytes});
+    lane_->fault_in({transfer.host, transfer.bytes});
+  }
+  lane_->stage(transfer, movers[way - 1]);
+  last_->record(way, transfer.bytes, watch.elapsed().count());
+  return std::nullopt;
+}
+
+}  // namespace gpuwhy::remedy

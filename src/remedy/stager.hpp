@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <tuple>
+
+#include "remedy/chooser.hpp"
+#include "remedy/lane.hpp"
+
+namespace gpuwhy::remedy {
+
+/// Decides, for one GPU, whether and how each copy is staged. One thread at a time may use it.
+class Stager {
+ public:
+  Stager(const cuda::Driver& driver, const Settings& settings, int gpu);
+
+  /// Completes the copy or says why not. Throws cuda::Error and std::bad_alloc.
+  std::optional<Refusal> attempt(const CopyRequest& request, Transfer transfer);
+
+  /// After Refusal::driver_is_faster: how long the driver then took.
+  void record_driver(std::size_t bytes, double seconds) {
+    last_->record(Chooser::driver, bytes, seconds);
+  }
+
+ private:
+  std::optional<Refusal> set_up_if_worthwhile(std::size_t bytes, bool untouched);
+  std::optional<Refusal> copy_the_fastest_way(Transfer transfer, bool untouched);
+
+  const cuda::Driver& driver_;
+  Settings settings_;
+  bool shares_host_memory_;
+  double bytes_forwarded_ = 0;
+  double bytes_to_repay_set_up_;
+  std::unique_ptr<Lane> lane_;
+  std::vector<MoveBytes> upload_movers_, download_movers_;
+  std::map<std::tuple<Direction, bool, std::size_t>, Chooser> choosers_;
+  Chooser* last_ = nullptr;
+};
+
+}  // namespace gpuwhy::remedy

@@ -1,0 +1,168 @@
+#include <csignal>
+
+#include "support/conformance.hpp"
+#include "support/played_machine.hpp"
+
+namespace gpuwhy::test {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr const char* roomy = R"({"gpu": {"memory_mib": 1024}, "gpus": [{}, {}]})";
+const std::string short_soak = CONFORMANCE " 40 1";
+
+TEST(Fix, ConformsToTheDriver) {
+  EXPECT_GT(expect_same_transcript(PlayedMachine(roomy), "--always-stage"), 100);
+}
+
+TEST(Fix, SoaksWithoutAWrongByte) {
+  expect_right_soak(PlayedMachine(roomy), "--always-stage", 1500);
+}
+
+TEST(Fix, ForwardsEverythingWhenPinningFails) {
+  const PlayedMachine machine(R"({"fail": {"cuMemHostRegister_v2": "2"}})");
+  const Outcome run = machine.shell("$GPUWHY fix --stats --always-stage -- " + short_soak);
+  EXPECT_THAT(run.out, HasSubstr("right"));
+  EXPECT_EQ(staged_copies(run), 0);
+  EXPECT_THAT(run.err, HasSubstr("refused a call"));
+}
+
+TEST(Fix, SaysWhyCopiesWereNotStaged) {
+  const PlayedMachine machine;
+  const Outcome run = machine.shell("$GPUWHY fix --stats -- " + short_soak);
+  EXPECT_THAT(run.err, testing::AllOf(HasSubstr("too small"), HasSubstr("repay"),
+                                      HasSubstr("no pageable memory")));
+  EXPECT_EQ(machine.shell("$GPUWHY fix -- " + short_soak).err, "");
+}
+
+TEST(Fix, ReachesChildrenThatLoseTheLibraryPath) {
+  const Outcome run = PlayedMachine().shell(
+      "$GPUWHY fix --stats --always-stage -- sh -c 'cd /; LD_LIBRARY_PATH= " + short_soak + "; :'");
+  EXPECT_THAT(run.out, HasSubstr("right"));
+  EXPECT_GT(staged_copies(run), 0) << run.err;
+}
+
+TEST(Fix, NestsAndCanBeTurnedOff) {
+  const PlayedMachine machine;
+  EXPECT_GT(staged_copies(machine.shell("$GPUWHY fix -- $GPUWHY fix --stats --always-stage -- " +
+                                        short_soak)),
+            0);
+  EXPECT_EQ(staged_copies(machine.shell(
+                "$GPUWHY fix --always-stage -- $GPUWHY fix --stats --no-staging -- " + short_soak)),
+            0);
+  EXPECT_EQ(machine.shell("$GPUWHY fix --no-staging -- env").out, machine.shell("env").out);
+}
+
+TEST(Fix, PassesThroughArgumentsStreamsStatusAndPreloads) {
+  const PlayedMachine machine;
+  const Outcome run = machine.run({GPUWHY_PROGRAM, "fix", "sh", "-c",
+                                   R"(printf '<%s>' "$@"; echo "$LD_PRELOAD" >&2; exit 7)", "sh",
+                                   "", "a b", "--", "--help", "[x,y]", "check"});
+  EXPECT_EQ(run.out, "<><a b><--><--help><[x,y]><check>");
+  EXPECT_EQ(run.status, 7);
+  EXPECT_THAT(run.err, testing::StartsWith(machine.variables.at("LD_PRELOAD") + ":"));
+  EXPECT_EQ(machine.shell("echo typed | $GPUWHY fix -- cat").out, "typed\n");
+  EXPECT_EQ(machine.shell("exec $GPUWHY fix -- sh -c 'kill -TERM $$'").status, -SIGTERM);
+}
+
+TEST(Fix, HasTheExitStatusesOfEnv) {
+  const PlayedMachine machine;
+  EXPECT_EQ(machine.shell("$GPUWHY fix -- no-such-program").status, 127);
+  EXPECT_EQ(machine.shell("$GPUWHY fix -- ./machine.json").status, 126);
+  EXPECT_EQ(machine.shell("$GPUWHY fix --wrong -- true").status, 125);
+  EXPECT_EQ(machine.shell("$GPUWHY fix").status, 125);
+}
+
+TEST(Fix, ChangesNothingWithoutADriver) {
+  Sandbox box;
+  box.write("broken/libcuda.so.1", "");
+  box.variables["LD_LIBRARY_PATH"] = box.path("broken");
+  const Outcome run = box.shell("$GPUWHY fix -- env");
+  EXPECT_EQ(run.out, box.shell("env").out);
+  EXPECT_EQ(run.err, "");
+  EXPECT_FALSE(fs::exists(box.path(".cache")));
+}
+
+TEST(Fix, WorksWhenMovedToAFolderWithASpace) {
+  const PlayedMachine machine;
+  const Outcome run =
+      machine.shell(R"(mkdir "my tools"; cp -r "${GPUWHY%/*}" "${GPUWHY%/*}/../lib" "my tools"
+                                       "my tools/bin/gpuwhy" fix --stats --always-stage -- )" +
+                    short_soak);
+  EXPECT_GT(staged_copies(run), 0) << run.err;
+  const Outcome incomplete =
+      machine.shell(R"(rm -r "my tools/lib"; "my tools/bin/gpuwhy" fix -- true)");
+  EXPECT_EQ(incomplete.status, 125);
+  EXPECT_THAT(incomplete.err, HasSubstr("is missing"));
+}
+
+TEST(Fix, NeverLoadsFromAFolderThatOthersCanWrite) {
+  const PlayedMachine machine;
+  const std::string show = "$GPUWHY fix -- printenv LD_PRELOAD";
+  EXPECT_THAT(machine.shell(show).out, HasSubstr(machine.path(".cache/gpuwhy/")));
+  EXPECT_THAT(machine.shell("chmod 777 .cache/gpuwhy; " + show).out,
+              Not(HasSubstr(machine.path(".cache"))));
+  EXPECT_THAT(machine.shell("chmod 700 .cache/gpuwhy; chmod 777 .cache; " + show).out,
+              Not(HasSubstr(machine.path(".cache"))));
+}
+
+TEST(Fix, GuestLibrariesExportAndNeedOnlyTheirOwn) {
+  const Sandbox box;
+  const std::string folder = R"(cd "${GPUWHY%/*}/../lib"; )";
+  EXPECT_EQ(box.shell(folder + "nm -D --defined-only libgpuwhy_preload.so | grep -c cuMemcpy").out,
+            "12\n");
+  EXPECT_EQ(box.shell(folder + "nm -D --defined-only libgpuwhy*.so | grep ' [A-Za-z] ' | grep -viE "
+                               "' (gpuwhy_|cuMemcpy|cuGetProc)'")
+                .out,
+            "");
+  EXPECT_EQ(
+      box.shell(folder + "readelf -d libgpuwhy*.so | grep NEEDED | grep -vE "
+                         "'lib(c|m|dl|pthread|stdc..|gcc_s|gpuwhy_driver|.*san)[.]so|ld-linux'")
+          .out,
+      "");
+}
+
+/// What fix does on two nodes that share all CPUs, with one GPU on each.
+std::string placement(json script, const std::string& command) {
+  script["files"] = {{"/sys/devices/system/node/has_cpu", "0-1\n"}};
+  for (const std::string index : {"0", "1"}) {
+    const std::string address = "0000:1" + index + ":00.0";
+    script["files"].update({{"/sys/devices/system/node/node" + index + "/cpulist", "0-3,4-8000\n"},
+                            {"/sys/bus/pci/devices/" + address + "/numa_node", index},
+                            {"/dev/nvidia" + index, ""},
+                            {"/proc/driver/nvidia/gpus/" + address + "/information",
+                             "Model: \t\t A GPU\nDevice Minor: \t " + index + "\n"}});
+  }
+  const PlayedMachine machine(script);
+  EXPECT_EQ(machine.shell(command + " -- true").status, 0);
+  return machine.log();
+}
+
+TEST(Fix, PrefersTheGpusNodeOnlyWhenThatIsOneClearChoice) {
+  const std::string second = "CUDA_VISIBLE_DEVICES=1 $GPUWHY fix";
+  EXPECT_EQ(placement({}, second), "prefer node 1\n");
+  EXPECT_EQ(placement({}, "rm machine.json.root/dev/nvidia0; CUDA_VISIBLE_DEVICES=0 $GPUWHY fix"),
+            "prefer node 1\n");
+  EXPECT_EQ(placement({}, "$GPUWHY fix"), "");
+  EXPECT_EQ(placement({}, second + " --no-numa"), "");
+  EXPECT_EQ(placement({{"bound_node", 0}}, second), "");
+  EXPECT_EQ(placement({{"forbidden_nodes", {0}}}, second), "");
+  EXPECT_EQ(placement({}, "echo 8001 > machine.json.root/sys/devices/system/node/node1/cpulist; " +
+                              second),
+            "");
+}
+
+TEST(Fix, BindsCpusOnlyOnRequest) {
+  const std::string one_cpu_on_node_1 =
+      R"(taskset -cp $$ | sed 's/.*[ ,-]//' > machine.json.root/sys/devices/system/node/node1/cpulist
+                                           export CUDA_VISIBLE_DEVICES=1; )";
+  placement({}, one_cpu_on_node_1 +
+                    "[ $($GPUWHY fix --bind-cpus -- nproc) = 1 ] && [ $($GPUWHY fix -- nproc) = "
+                    "$(nproc) ] && env");
+}
+
+}  // namespace
+}  // namespace gpuwhy::test

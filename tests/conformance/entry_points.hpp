@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "conformance/harness.hpp"
+
+namespace conformance {
+
+/// An upload and a download function of one kind, found in one way.
+struct EntryPair {
+  std::string name;
+  bool async, per_thread;
+  void* upload;
+  void* download;
+
+  /// `stream` matters to the Async kind only.
+  CUresult copy(bool up, void* host, CUdeviceptr device, std::size_t bytes, CUstream stream) const;
+};
+
+/// All twelve functions, by linking, by dlsym and through both versions of the resolver.
+std::vector<EntryPair> all_entry_pairs();
+
+}  // namespace conformance

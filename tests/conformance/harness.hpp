@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include <cuda.h>
+
+#include "support/bytes.hpp"
+
+// A program that prints what the driver's copies do. It must print the same with and without
+// `gpuwhy fix`, and never the word WRONG. It allocates no managed memory, and every wait is
+// bounded.
+namespace conformance {
+
+using gpuwhy::test::Bytes;
+using gpuwhy::test::random_bytes;
+
+inline constexpr std::size_t mebibyte = std::size_t{1} << 20U;
+
+/// Ends the program unless the call, which is not the one under test, succeeded.
+void must(CUresult result);
+
+/// Makes GPU `ordinal`'s primary context current on this thread.
+void enter(int ordinal = 0);
+
+/// False on the stand-in for what it does not play.
+bool driver_has(const char* symbol);
+
+/// One line of the transcript.
+void say(const std::string& what, const std::string& outcome);
+void say_code(const std::string& what, CUresult result);
+void say_bytes(const std::string& what, bool right);
+
+/// Reads device memory through a pinned buffer, which is never staged, once the GPU is idle.
+Bytes read_back(CUdeviceptr device, std::size_t bytes);
+
+/// Uploads and downloads random bytes at `device`, checking each half on its own.
+bool round_trips(CUdeviceptr device, std::size_t bytes, unsigned seed);
+
+class DeviceBuffer {
+ public:
+  explicit DeviceBuffer(std::size_t bytes) { must(cuMemAlloc(&address, bytes)); }
+  DeviceBuffer(const DeviceBuffer&) = delete;
+  DeviceBuffer& operator=(const DeviceBuffer&) = delete;
+  ~DeviceBuffer() { cuMemFree(address); }
+
+  CUdeviceptr address{};
+};
+
+/// A stream that lasts until the context ends.
+CUstream new_stream(unsigned flags);
+
+inline CUdeviceptr address_of(const void* pointer) {
+  return reinterpret_cast<CUdeviceptr>(pointer);
+}
+
+void without_memory_for_a_ring();
+void entry_points();
+void odd_sizes();
+void bad_ranges();
+void registered_ranges();
+void file_mappings();
+void pools_and_virtual_memory();
+void ordering();
+void captures();
+void many_threads();
+void contexts();
+void forking();
+void copies_during_exit();
+void soak(unsigned long operations, unsigned seed);
+
+}  // namespace conformance

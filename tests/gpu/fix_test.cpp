@@ -1,0 +1,38 @@
+#include <cstdlib>
+
+#include "support/conformance.hpp"
+#include "support/with_gpu.hpp"
+
+namespace gpuwhy::test {
+namespace {
+
+class FixOnGpu : public WithGpu {
+ protected:
+  FixOnGpu() {
+    for (const char* name : {"LD_LIBRARY_PATH", "CUDA_VISIBLE_DEVICES"}) {
+      if (const char* value = std::getenv(name)) box.variables[name] = value;
+    }
+  }
+
+  Sandbox box;
+};
+
+TEST_F(FixOnGpu, ConformsWhenStagingEverything) {
+  EXPECT_GT(expect_same_transcript(box, "--always-stage"), 100);
+}
+
+TEST_F(FixOnGpu, ConformsWithTheSettingsThatShip) { EXPECT_GE(expect_same_transcript(box, ""), 0); }
+
+TEST_F(FixOnGpu, SoaksWithoutAWrongByte) { expect_right_soak(box, "--always-stage", 100'000); }
+
+TEST_F(FixOnGpu, CoversEveryWayOfLinkingTheRuntime) {
+  for (const char* kind : {"static", "shared", "per_thread"}) {
+    const Outcome run = box.shell(
+        std::string("exec $GPUWHY fix --stats --always-stage -- " RUNTIME_COPIES "_") + kind);
+    EXPECT_EQ(run.status, 0) << kind;
+    EXPECT_EQ(staged_copies(run), 4) << kind << run.err;
+  }
+}
+
+}  // namespace
+}  // namespace gpuwhy::test

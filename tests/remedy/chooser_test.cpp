@@ -1,0 +1,67 @@
+#include "remedy/chooser.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+namespace gpuwhy::remedy {
+namespace {
+
+constexpr std::size_t mebibyte = 1U << 20U;
+using Rates = std::array<double, 4>;
+
+/// The rate achieved over `total` bytes when each way runs at its rate, in GB/s.
+double achieved(Chooser& chooser, const Rates& rates, std::size_t size, std::size_t total) {
+  double seconds = 0;
+  for (std::size_t done = 0; done < total;) {
+    const std::size_t way = chooser.choose(size);
+    const bool sliced = way == Chooser::driver && chooser.is_trial();
+    const std::size_t bytes = sliced ? std::min(size, Chooser::driver_trial_bytes) : size;
+    const double taken = static_cast<double>(bytes) / 1e9 / rates.at(way);
+    chooser.record(way, bytes, taken);
+    seconds += taken;
+    done += bytes;
+  }
+  return static_cast<double>(total) / 1e9 / seconds;
+}
+
+RC_GTEST_PROP(Chooser, NearlyMatchesTheBestWayAndNeverTrailsTheDriver, ()) {
+  Rates rates{};
+  for (double& rate : rates) rate = *rc::gen::resize(100, rc::gen::inRange(4, 56));
+  const std::size_t size = *rc::gen::element<std::size_t>(1, 4, 32, 256) * mebibyte;
+  Chooser chooser(3, 64 * mebibyte, true);
+  achieved(chooser, rates, size, 64 * size + 1024 * mebibyte);
+  const double rate = achieved(chooser, rates, size, 65536 * mebibyte);
+  RC_ASSERT(rate >= 0.84 * std::ranges::max(rates));
+  RC_ASSERT(rate >= 0.94 * rates[Chooser::driver]);
+}
+
+TEST(Chooser, TheFirstCopyGoesTheLikeliestWay) {
+  EXPECT_EQ(Chooser(3, 64 * mebibyte, true).choose(mebibyte), 1);
+}
+
+TEST(Chooser, StandsAsideWhileTheCpusAreTakenAndComesBack) {
+  Chooser chooser(3, 64 * mebibyte, true);
+  const Rates idle{6, 50, 40, 30};
+  EXPECT_GT(achieved(chooser, idle, 4 * mebibyte, 16384 * mebibyte), 45);
+  EXPECT_GT(achieved(chooser, {6, 2, 2, 2}, 4 * mebibyte, 4096 * mebibyte), 5.5);
+  achieved(chooser, idle, 4 * mebibyte, 16384 * mebibyte);
+  EXPECT_GT(achieved(chooser, idle, 4 * mebibyte, 4096 * mebibyte), 45);
+}
+
+TEST(Chooser, OneStallChangesNothing) {
+  Chooser chooser(1, 64 * mebibyte, true);
+  achieved(chooser, {6, 50}, mebibyte, 100 * mebibyte);
+  chooser.record(1, mebibyte, 0.001);
+  EXPECT_EQ(chooser.choose(mebibyte), 1);
+}
+
+TEST(Chooser, LeavesTheDriverOutWhenToldTo) {
+  Chooser chooser(3, 64 * mebibyte, false);
+  EXPECT_NEAR(achieved(chooser, {1000, 5, 5, 5}, mebibyte, 4096 * mebibyte), 5, 0.01);
+}
+
+}  // namespace
+}  // namespace gpuwhy::remedy

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+
+#include <gmock/gmock.h>
+
+#include "support/sandbox.hpp"
+
+namespace gpuwhy::test {
+
+/// The count in the last "staged N" line of --stats; -1 without one.
+inline int staged_copies(const Outcome& run) {
+  const std::size_t position = run.err.rfind(" staged ");
+  return position == std::string::npos ? -1 : std::stoi(run.err.substr(position + 8));
+}
+
+/// Runs the conformance program plainly and under fix, expects one transcript, and returns how
+/// many copies were staged.
+inline int expect_same_transcript(const Sandbox& box, const std::string& fix_options) {
+  const Outcome plain = box.shell("exec " CONFORMANCE);
+  const Outcome fixed = box.shell("exec $GPUWHY fix --stats " + fix_options + " -- " CONFORMANCE);
+  EXPECT_EQ(plain.status, 0);
+  EXPECT_EQ(fixed.status, 0) << fixed.err;
+  EXPECT_THAT(plain.out, testing::AllOf(testing::HasSubstr("exit handler"),
+                                        testing::Not(testing::HasSubstr("WRONG"))));
+  EXPECT_EQ(fixed.out, plain.out);
+  return staged_copies(fixed);
+}
+
+inline void expect_right_soak(const Sandbox& box, const std::string& fix_options, int operations) {
+  const std::string count = std::to_string(operations);
+  const Outcome run =
+      box.shell("exec $GPUWHY fix --stats " + fix_options + " -- " CONFORMANCE " " + count + " 1");
+  EXPECT_EQ(run.out, count + " random operations: right\n");
+  EXPECT_GT(staged_copies(run), operations / 10) << run.err;
+}
+
+}  // namespace gpuwhy::test
