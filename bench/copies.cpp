@@ -28,7 +28,6 @@ using Memory = std::span<std::byte>;
 
 constexpr std::size_t mebibyte = std::size_t{1} << 20U;
 constexpr std::size_t past_any_cache = 1024 * mebibyte;
-constexpr int rounds = 4;
 
 Memory randomised(Memory memory) {
   std::uint64_t word = 1;
@@ -64,11 +63,15 @@ class Comparison {
   }
 
   void print(bool up, std::size_t bytes) {
-    const std::size_t per_round = std::clamp<std::size_t>(128 * mebibyte / bytes, 3, 200);
+    const int rounds = bytes < mebibyte ? 40 : 4;
+    const std::size_t per_round =
+        std::clamp<std::size_t>(512 * mebibyte / bytes, 6, bytes < mebibyte ? 30 : 128);
     std::map<std::string, std::vector<double>> seconds;
     for (int round = 0; round < rounds; ++round) {
       for (const std::string& way : ways_) {
-        for (std::size_t i = 0; i < per_round; ++i) seconds[way].push_back(time(way, up, bytes));
+        const bool slow = bytes >= mebibyte && way != "fix" && way != "pinned";
+        for (std::size_t i = 0; i < per_round / (slow ? 3 : 1); ++i)
+          seconds[way].push_back(time(way, up, bytes));
       }
     }
     for (auto& [way, samples] : seconds) {
@@ -90,9 +93,11 @@ class Comparison {
         buffers_ == "untouched" ? untouched.emplace(bytes).span() : Memory(start + next_, bytes);
     next_ += bytes;
 
+    // Long enough for the crew to fall asleep.
+    if (way == "paused") std::this_thread::sleep_for(std::chrono::milliseconds(2));
     const platform::Stopwatch watch;
     if (way == "register") real_.host_register.must(host.data(), bytes, 0);
-    copy(way == "fix" ? front_ : real_, up, host, device_.get());
+    copy(way == "fix" || way == "paused" ? front_ : real_, up, host, device_.get());
     if (way == "register") real_.host_unregister.must(host.data());
     return watch.elapsed().count();
   }

@@ -21,7 +21,9 @@ Rates = dict[tuple[str, str, int], tuple[float, float]]
 
 
 def output_of(command: list[str]) -> str:
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, timeout=300, check=True).stdout
+    return subprocess.run(
+        command, stdout=subprocess.PIPE, text=True, timeout=300, check=True
+    ).stdout
 
 
 def measure(ways: str, buffers: str, sizes: list[int], prefix: list[str] | None = None) -> Rates:
@@ -49,6 +51,9 @@ def rates() -> None:
     for way in ways:
         row(way, [f"{table[way, 'up', s][0]:.1f} / {table[way, 'down', s][0]:.1f}" for s in sizes])
     row("fix, of pinned", [ratios(table, size, "pinned", 0, ".0%") for size in sizes])
+    paused = measure("paused", "cold", sizes)
+    table |= {("fix", way, size): rate for (_, way, size), rate in paused.items()}
+    row("the same, 2 ms apart", [ratios(table, size, "pinned", 0, ".0%") for size in sizes])
 
     sizes = [32 * MIB, 256 * MIB]
     table = measure("driver,fix", "untouched", sizes)
@@ -88,7 +93,9 @@ def overheads() -> None:
     def only_copy(way: str, size: int) -> str:
         command = [COPIES, "once", way, str(size)]
         pairs = [(float(output_of(command)), float(output_of(FIX + command))) for _ in range(3)]
-        return " → ".join(f"{1e3 * statistics.median(side):.1f}" for side in zip(*pairs, strict=True))
+        return " → ".join(
+            f"{1e3 * statistics.median(side):.1f}" for side in zip(*pairs, strict=True)
+        )
 
     sizes = [32 * MIB, 72 * MIB, 256 * MIB]
     header("A process's only copy, ms, plain → fix", sizes)
@@ -100,10 +107,14 @@ def overheads() -> None:
         subprocess.run(command, check=True)
         return 1e3 * (time.perf_counter() - start)
 
-    added = statistics.median(milliseconds([*FIX, "true"]) - milliseconds(["true"]) for _ in range(31))
+    added = statistics.median(
+        milliseconds([*FIX, "true"]) - milliseconds(["true"]) for _ in range(31)
+    )
     print(f"\nAdded to start-up: {added:.1f} ms")
     idle = [1e3 * float(output_of([*prefix, COPIES, "idle"])) for prefix in ([], FIX)]
-    print(f"CPU time in the second after a copy: {idle[0]:.1f} ms plain, {idle[1]:.1f} ms under fix")
+    print(
+        f"CPU time in the second after a copy: {idle[0]:.1f} ms plain, {idle[1]:.1f} ms under fix"
+    )
 
 
 def frameworks() -> None:

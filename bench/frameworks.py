@@ -50,7 +50,9 @@ def main() -> None:
     model = torchvision.models.resnet50().cuda().eval().half()
     batches = itertools.cycle([torch.rand(128, 3, 224, 224) for _ in range(6)])
     with torch.no_grad():
-        report("ResNet-50 inference step, batch 128", lambda: model(next(batches).cuda().half()), 31)
+        report(
+            "ResNet-50 inference step, batch 128", lambda: model(next(batches).cuda().half()), 31
+        )
 
 
 if __name__ == "__main__":

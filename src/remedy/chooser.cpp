@@ -19,7 +19,7 @@ constexpr double trials_before_a_first_try = 2;
 
 }  // namespace
 
-double Chooser::Way::cost() const {
+double Chooser::History::cost() const {
   const std::vector<double>& samples = recent_seconds_per_byte;
   if (samples.empty()) return std::numeric_limits<double>::infinity();
   if (samples.size() == 1) return samples.front();
@@ -29,17 +29,17 @@ double Chooser::Way::cost() const {
 
 Chooser::Chooser(std::size_t staged_ways, std::size_t trial_bytes, bool driver_competes)
     : ways_(1 + staged_ways), trial_bytes_(trial_bytes), first_way_(driver_competes ? driver : 1) {
-  for (Way& way : ways_) way.recent_seconds_per_byte.reserve(samples_kept);
+  for (History& way : ways_) way.recent_seconds_per_byte.reserve(samples_kept);
 }
 
 std::size_t Chooser::best() const {
-  const auto staged = std::ranges::min_element(ways_.begin() + 1, ways_.end(), {}, &Way::cost);
+  const auto staged = std::ranges::min_element(ways_.begin() + 1, ways_.end(), {}, &History::cost);
   if (driver_handicap * ways_[driver].cost() < staged->cost()) return driver;
   return static_cast<std::size_t>(staged - ways_.begin());
 }
 
 bool Chooser::is_due(std::size_t way, std::size_t best, std::size_t bytes) const {
-  const Way& rival = ways_[way];
+  const History& rival = ways_[way];
   const double best_cost = ways_[best].cost();
   const auto trial =
       static_cast<double>(way == driver ? driver_trial_bytes : std::max(trial_bytes_, bytes));
@@ -51,7 +51,7 @@ bool Chooser::is_due(std::size_t way, std::size_t best, std::size_t bytes) const
 }
 
 std::size_t Chooser::start_trial(std::size_t way) {
-  Way& rival = ways_[way];
+  History& rival = ways_[way];
   rival.recent_seconds_per_byte.clear();
   rival.patience = std::clamp(2 * rival.patience, first_patience, most_patience);
   on_trial_ = way;
@@ -72,7 +72,7 @@ std::size_t Chooser::choose(std::size_t bytes) {
 }
 
 void Chooser::record(std::size_t way, std::size_t bytes, double seconds) {
-  for (Way& other : ways_) other.seconds_waited += seconds;
+  for (History& other : ways_) other.seconds_waited += seconds;
   ways_[way].seconds_waited = 0;
   std::vector<double>& samples = ways_[way].recent_seconds_per_byte;
   if (samples.size() == samples_kept) samples.erase(samples.begin());
@@ -81,7 +81,7 @@ void Chooser::record(std::size_t way, std::size_t bytes, double seconds) {
   if (on_trial_ != way) return;
   bytes_tried_ += bytes;
   // The driver must be known early, so the first trial of all is cut short too.
-  const Way& reference = ways_[driver];
+  const History& reference = ways_[driver];
   const bool in_doubt = first_way_ == driver && (reference.recent_seconds_per_byte.empty() ||
                                                  ways_[way].cost() > reference.cost());
   if (bytes_tried_ >= (way == driver ? driver_trial_bytes : trial_bytes_) ||

@@ -11,7 +11,7 @@ namespace gpuwhy::remedy {
 /// intervals that keep their cost to a few percent and then less.
 class Chooser {
  public:
-  /// Way 0 is the driver's; the staged ones follow, likeliest first.
+  /// History 0 is the driver's; the staged ones follow, likeliest first.
   static constexpr std::size_t driver = 0;
 
   /// A trial of the driver needs no more than this, even as part of a larger copy.
@@ -26,7 +26,7 @@ class Chooser {
   [[nodiscard]] bool is_trial() const { return on_trial_.has_value(); }
 
  private:
-  struct Way {
+  struct History {
     std::vector<double> recent_seconds_per_byte;
     double seconds_waited = 0;
     double patience = 0;
@@ -39,7 +39,7 @@ class Chooser {
   [[nodiscard]] bool is_due(std::size_t way, std::size_t best, std::size_t bytes) const;
   std::size_t start_trial(std::size_t way);
 
-  std::vector<Way> ways_;
+  std::vector<History> ways_;
   std::size_t trial_bytes_;
   std::size_t first_way_;
   std::optional<std::size_t> on_trial_;

@@ -73,13 +73,13 @@ void Lane::fault_in(std::span<std::byte> memory) {
   }
 }
 
-void Lane::stage(const Transfer& transfer, MoveBytes move) {
+void Lane::stage(const Transfer& transfer, const Way& way) {
   const Job job{.direction = transfer.direction,
                 .host = {transfer.host, transfer.bytes},
-                .ring = ring_.span(),
+                .ring = ring_.span().first(std::max(way.ring_bytes, piece_bytes_)),
                 .piece_bytes = piece_bytes_,
                 .first_slot = next_slot_,
-                .move = move};
+                .move = way.move};
   // Going round the ring lets lines leave the cores' caches; the link writes into cached ones at
   // half its speed.
   next_slot_ = job.slot_of(job.pieces());

@@ -11,6 +11,12 @@
 
 namespace gpuwhy::remedy {
 
+/// One way of staging: how bytes are moved, and through how much of the ring.
+struct Way {
+  MoveBytes move;
+  std::size_t ring_bytes;
+};
+
 /// What staging needs for one GPU: a pinned ring, a crew, and a queue in each of its contexts.
 /// One thread at a time may use it. Members throw cuda::Error.
 class Lane {
@@ -30,7 +36,7 @@ class Lane {
   void fault_in(std::span<std::byte> memory);
 
   /// Both return when the copy is complete.
-  void stage(const Transfer& transfer, MoveBytes move);
+  void stage(const Transfer& transfer, const Way& way);
   void copy_by_driver(const Transfer& transfer);
 
  private:

@@ -10,7 +10,7 @@ namespace {
 // Each run costs the link a few microseconds, so runs grow while the link has work queued.
 // With two in flight, one is always ready when the other ends.
 constexpr std::size_t runs_to_keep_link_busy = 2;
-constexpr std::size_t runs_per_ring = 4;
+constexpr std::size_t runs_per_ring = 3;
 constexpr std::size_t shortest_download_run = 4;
 
 void upload(const Job& job, Crew& crew, DmaQueue& dma, std::size_t& moved) {

@@ -57,10 +57,12 @@ std::optional<Refusal> Stager::set_up_if_worthwhile(std::size_t bytes, bool unto
       4 * bytes_forwarded_;  // Should this fail, it is retried ever more rarely.
   auto lane = std::make_unique<Lane>(driver_, settings_, helpers);
   lane->prepare();
-  upload_movers_ = download_movers_ = {streaming_movers().front(), move_through_cache};
+  const std::size_t ring = settings_.ring_bytes;
+  upload_ways_ = download_ways_ = {{streaming_movers().front(), ring}, {move_through_cache, ring}};
   if (const MoveBytes demoting = demoting_mover()) {
-    upload_movers_.insert(
-        helpers >= helpers_to_demote ? upload_movers_.begin() : upload_movers_.end(), demoting);
+    // This way lives in the shared cache, which others use too, so it takes less of the ring.
+    upload_ways_.insert(helpers >= helpers_to_demote ? upload_ways_.begin() : upload_ways_.end(),
+                        {demoting, ring / 8 * 3});
   }
   lane_ = std::move(lane);
   return std::nullopt;
@@ -84,11 +86,11 @@ std::optional<Refusal> Stager::attempt(const CopyRequest& request, Transfer tran
 }
 
 std::optional<Refusal> Stager::copy_the_fastest_way(Transfer transfer, bool untouched) {
-  const auto& movers = transfer.direction == Direction::up ? upload_movers_ : download_movers_;
+  const auto& ways = transfer.direction == Direction::up ? upload_ways_ : download_ways_;
   // Beyond a few rings, size makes no difference.
   const std::size_t size_class = std::bit_floor(std::min(transfer.bytes, 4 * settings_.ring_bytes));
   last_ = &choosers_
-               .try_emplace({transfer.direction, untouched, size_class}, movers.size(),
+               .try_emplace({transfer.direction, untouched, size_class}, ways.size(),
                             2 * settings_.ring_bytes, !settings_.always)
                .first->second;
   std::size_t way = last_->choose(transfer.bytes);
@@ -108,7 +110,7 @@ std::optional<Refusal> Stager::copy_the_fastest_way(Transfer transfer, bool unto
     if (settings_.huge_pages) platform::advise_huge_pages({transfer.host, transfer.bytes});
     lane_->fault_in({transfer.host, transfer.bytes});
   }
-  lane_->stage(transfer, movers[way - 1]);
+  lane_->stage(transfer, ways[way - 1]);
   last_->record(way, transfer.bytes, watch.elapsed().count());
   return std::nullopt;
 }

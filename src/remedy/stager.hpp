@@ -33,7 +33,7 @@ class Stager {
   double bytes_forwarded_ = 0;
   double bytes_to_repay_set_up_;
   std::unique_ptr<Lane> lane_;
-  std::vector<MoveBytes> upload_movers_, download_movers_;
+  std::vector<Way> upload_ways_, download_ways_;
   std::map<std::tuple<Direction, bool, std::size_t>, Chooser> choosers_;
   Chooser* last_ = nullptr;
 };

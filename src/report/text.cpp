@@ -48,11 +48,12 @@ class TextPage {
 
   std::string render() {
     headline();
-    if (record_.gpus.size() == 1) one_gpu(record_.gpus.front());
-    if (record_.gpus.size() > 1) many_gpus();
-    if (const auto notes = latency_notes(record_); !notes.empty()) {
-      page_ += fmt::format("  {}\n", fmt::join(notes, " · "));
-    }
+    std::string figures;
+    if (record_.gpus.size() == 1) figures = one_gpu(record_.gpus.front());
+    if (record_.gpus.size() > 1) figures = many_gpus();
+    if (const auto notes = latency_notes(record_); !notes.empty())
+      figures += fmt::format("  {}\n", fmt::join(notes, " · "));
+    if (!figures.empty()) page_ += "\n" + figures;
     for (const FindingGroup& group : group_findings(report_.findings)) finding(group);
     if (const auto notes = gap_notes(record_); !notes.empty()) {
       page_ += "\n" + paint(bold, "Not measured") + "\n";
@@ -96,7 +97,7 @@ class TextPage {
       page_ += paint(dim, note) + "\n";
   }
 
-  void one_gpu(const record::Gpu& gpu) {
+  [[nodiscard]] std::string one_gpu(const record::Gpu& gpu) const {
     std::string table;
     for (const Row& row : rate_rows(gpu)) {
       if (!row.bytes_per_second) continue;
@@ -107,27 +108,29 @@ class TextPage {
       }
       table += '\n';
     }
-    if (!table.empty())
-      page_ += "\n" + paint(dim, fmt::format("{:>31}{:>12}", "measured", "limit")) + "\n" + table;
+    return table.empty()
+               ? ""
+               : paint(dim, fmt::format("{:>31}{:>12}", "measured", "limit")) + "\n" + table;
   }
 
-  void many_gpus() {
+  [[nodiscard]] std::string many_gpus() const {
     const auto cell = [](const Row& row) {
       const std::string text = row.bytes_per_second ? rate_text(*row.bytes_per_second) : "-";
       return text.substr(0, text.find(' '));
     };
-    page_ += "\n" +
-             paint(dim,
-                   "  GB/s                  pinned       pageable         staged   device\n"
-                   "  GPU  link            up   down      up   down      up   down   memory") +
-             "\n";
+    std::string table =
+        paint(dim,
+              "  GB/s                  pinned       pageable         staged   device\n"
+              "  GPU  link            up   down      up   down      up   down   memory") +
+        "\n";
     for (const record::Gpu& gpu : record_.gpus) {
       const std::vector<Row> rows = rate_rows(gpu);
       const auto link = diagnose::trained_link(gpu);
-      page_ += fmt::format("  {:<5}{:<11}{:>7}{:>7}{:>8}{:>7}{:>8}{:>7}{:>9}\n", gpu.index,
+      table += fmt::format("  {:<5}{:<11}{:>7}{:>7}{:>8}{:>7}{:>8}{:>7}{:>9}\n", gpu.index,
                            link ? link->text() : "-", cell(rows[0]), cell(rows[1]), cell(rows[2]),
                            cell(rows[3]), cell(rows[4]), cell(rows[5]), cell(rows[6]));
     }
+    return table;
   }
 
   void finding(const FindingGroup& group) {

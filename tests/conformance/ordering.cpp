@@ -69,11 +69,13 @@ void behind_other_work(const EntryPair& pair, CUstream passed, const NamedStream
   const Bytes on_return = host;
   const bool waited = gate.open();
   const Bytes seen = up ? read_back(device.address, bytes) : on_return;
-  const bool uniform = std::memcmp(seen.data(), seen.data() + 1, bytes - 1) == 0;
+  // The driver reads a source's first 2 MiB before it waits, so no program can rely on those.
+  const std::size_t from = up && waits ? bytes / 2 : 0;
+  const bool uniform = std::memcmp(&seen[from], &seen[from + 1], bytes - from - 1) == 0;
   say(std::string(up ? "upload " : "download ") + std::to_string(bytes) +
           (pair.async ? " async on " : " on ") + own.name + " behind " + earlier.name,
       (waited ? "waited, " : "went on, ") +
-          (uniform ? "value " + std::to_string(static_cast<int>(seen[0])) : "mixed"));
+          (uniform ? "value " + std::to_string(static_cast<int>(seen[from])) : "mixed"));
 }
 
 CUresult end_capture(CUstream stream, CUgraph* graph = nullptr) {
