@@ -1,9 +1,11 @@
 // Times copies for bench/fix.py. Under `gpuwhy fix` it has both the preload and the real driver, so
 // that every way is timed in one process, in turns.
 //
-//   copies WAY,... cold|reused|untouched KIB...    prints "way direction KiB median mean", in GB/s
-//   copies once up|down KIB                        prints the seconds of a process's only copy
-//   copies idle                                    prints CPU seconds used in an idle second
+//   copies WAY,... BUFFERS KIB...  prints "way direction KiB median mean", in GB/s
+//   copies once up|down KIB        prints the seconds of a process's only copy
+//   copies idle                    prints CPU seconds used in an idle second
+//
+// BUFFERS is cold, paused (cold, with time between copies), reused or untouched.
 
 #include <algorithm>
 #include <cstring>
@@ -52,7 +54,7 @@ class Comparison {
   Comparison(const std::string& ways, std::string buffers, std::size_t largest)
       : buffers_(std::move(buffers)),
         device_(cuda::allocate_device(real_, largest)),
-        pageable_(buffers_ == "cold" ? std::max(past_any_cache, 2 * largest) : largest) {
+        pageable_(is_cold() ? std::max(past_any_cache, 2 * largest) : largest) {
     std::istringstream list(ways);
     for (std::string way; std::getline(list, way, ',');) ways_.push_back(way);
     copy(real_, true, randomised(pageable_.span()).first(largest), device_.get());
@@ -64,8 +66,8 @@ class Comparison {
 
   void print(bool up, std::size_t bytes) {
     const int rounds = bytes < mebibyte ? 40 : 4;
-    const std::size_t per_round =
-        std::clamp<std::size_t>(512 * mebibyte / bytes, 6, bytes < mebibyte ? 30 : 128);
+    const std::size_t most = (bytes < mebibyte ? 32 : 128) / (buffers_ == "paused" ? 4 : 1);
+    const std::size_t per_round = std::clamp<std::size_t>(512 * mebibyte / bytes, 6, most);
     std::map<std::string, std::vector<double>> seconds;
     for (int round = 0; round < rounds; ++round) {
       for (const std::string& way : ways_) {
@@ -85,8 +87,10 @@ class Comparison {
   }
 
  private:
+  [[nodiscard]] bool is_cold() const { return buffers_ == "cold" || buffers_ == "paused"; }
+
   double time(const std::string& way, bool up, std::size_t bytes) {
-    if (next_ + bytes > pageable_.size() || buffers_ != "cold") next_ = 0;
+    if (next_ + bytes > pageable_.size() || !is_cold()) next_ = 0;
     std::optional<platform::Pages> untouched;
     std::byte* start = way == "pinned" ? static_cast<std::byte*>(pinned_->get()) : pageable_.data();
     const Memory host =
@@ -94,10 +98,10 @@ class Comparison {
     next_ += bytes;
 
     // Long enough for the crew to fall asleep.
-    if (way == "paused") std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    if (buffers_ == "paused") std::this_thread::sleep_for(std::chrono::milliseconds(2));
     const platform::Stopwatch watch;
     if (way == "register") real_.host_register.must(host.data(), bytes, 0);
-    copy(way == "fix" || way == "paused" ? front_ : real_, up, host, device_.get());
+    copy(way == "fix" ? front_ : real_, up, host, device_.get());
     if (way == "register") real_.host_unregister.must(host.data());
     return watch.elapsed().count();
   }

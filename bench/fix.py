@@ -51,8 +51,7 @@ def rates() -> None:
     for way in ways:
         row(way, [f"{table[way, 'up', s][0]:.1f} / {table[way, 'down', s][0]:.1f}" for s in sizes])
     row("fix, of pinned", [ratios(table, size, "pinned", 0, ".0%") for size in sizes])
-    paused = measure("paused", "cold", sizes)
-    table |= {("fix", way, size): rate for (_, way, size), rate in paused.items()}
+    table = measure("pinned,fix", "paused", sizes)
     row("the same, 2 ms apart", [ratios(table, size, "pinned", 0, ".0%") for size in sizes])
 
     sizes = [32 * MIB, 256 * MIB]
@@ -79,6 +78,7 @@ def never_slower(quota_prefix: str | None) -> None:
     header("Times the driver's rate, up / down; means, with set-up and trials", EVERY_SIZE)
     show("all CPUs", compare())
     show("reused buffer", compare("reused"))
+    show("2 ms apart", compare("paused"))
     for count in (1, 2, 4):
         cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[-count:]))
         show(f"{count} CPUs by affinity", compare(prefix=["taskset", "-c", cpus]))

@@ -47,7 +47,7 @@ bool is_stream(const fs::path& path) {
 /// Follows links, so that replacing the file keeps them.
 fs::path final_target(const fs::path& path) {
   std::error_code error;
-  const fs::path target = fs::weakly_canonical(fs::absolute(path), error);
+  fs::path target = fs::weakly_canonical(fs::absolute(path), error);
   if (error) throw std::system_error(error, "cannot write " + path.string());
   return target;
 }

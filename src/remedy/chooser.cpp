@@ -11,9 +11,10 @@ constexpr std::size_t samples_kept = 8;
 constexpr std::size_t samples_to_trust = 3;
 // Staging takes more CPUs than the driver does, so a tie is not enough.
 constexpr double driver_handicap = 0.9;
-// A way waits this many times what its trial would lose; twice as long after each trial.
-constexpr double first_patience = 20;
-constexpr double most_patience = 1000;
+// A way waits this many times what its trial would lose; three times as long after each trial.
+constexpr double first_patience = 100;
+constexpr double most_patience = 2700;
+constexpr double patience_growth = 3;
 constexpr double least_expected_loss = 0.1;
 constexpr double trials_before_a_first_try = 2;
 
@@ -41,21 +42,21 @@ std::size_t Chooser::best() const {
 bool Chooser::is_due(std::size_t way, std::size_t best, std::size_t bytes) const {
   const History& rival = ways_[way];
   const double best_cost = ways_[best].cost();
-  const auto trial =
-      static_cast<double>(way == driver ? driver_trial_bytes : std::max(trial_bytes_, bytes));
   if (rival.recent_seconds_per_byte.empty()) {
-    return way == driver || rival.seconds_waited >= trials_before_a_first_try * best_cost * trial;
+    const double trial_seconds = best_cost * static_cast<double>(std::max(trial_bytes_, bytes));
+    return way == driver || rival.seconds_waited >= trials_before_a_first_try * trial_seconds;
   }
-  const double loss = std::max(rival.cost() - best_cost, least_expected_loss * best_cost) * trial;
+  const double loss = std::max(rival.cost() - best_cost, least_expected_loss * best_cost) *
+                      static_cast<double>(rival.bytes_tried);
   return rival.seconds_waited >= rival.patience * loss;
 }
 
 std::size_t Chooser::start_trial(std::size_t way) {
   History& rival = ways_[way];
   rival.recent_seconds_per_byte.clear();
-  rival.patience = std::clamp(2 * rival.patience, first_patience, most_patience);
+  rival.patience = std::clamp(patience_growth * rival.patience, first_patience, most_patience);
   on_trial_ = way;
-  bytes_tried_ = 0;
+  rival.bytes_tried = 0;
   return way;
 }
 
@@ -67,7 +68,7 @@ std::size_t Chooser::choose(std::size_t bytes) {
   for (std::size_t way = first_way_; way < ways_.size(); ++way) {
     if (way != winner && is_due(way, winner, bytes)) return start_trial(way);
   }
-  ways_[winner].patience = std::max(first_patience, ways_[winner].patience / 2);
+  ways_[winner].patience = std::max(first_patience, ways_[winner].patience / patience_growth);
   return winner;
 }
 
@@ -79,12 +80,12 @@ void Chooser::record(std::size_t way, std::size_t bytes, double seconds) {
   samples.push_back(seconds / static_cast<double>(bytes));
 
   if (on_trial_ != way) return;
-  bytes_tried_ += bytes;
+  const std::size_t tried = ways_[way].bytes_tried += bytes;
   // The driver must be known early, so the first trial of all is cut short too.
   const History& reference = ways_[driver];
   const bool in_doubt = first_way_ == driver && (reference.recent_seconds_per_byte.empty() ||
                                                  ways_[way].cost() > reference.cost());
-  if (bytes_tried_ >= (way == driver ? driver_trial_bytes : trial_bytes_) ||
+  if (tried >= (way == driver ? driver_trial_bytes : trial_bytes_) ||
       (in_doubt && samples.size() >= samples_to_trust)) {
     on_trial_.reset();
   }

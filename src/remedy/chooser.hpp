@@ -8,7 +8,7 @@ namespace gpuwhy::remedy {
 
 /// Picks the fastest way to make one kind of copy by timing the copies themselves. Which way wins
 /// depends on the CPU's caches and on what else is running, so the losers get new trials, at
-/// intervals that keep their cost to a few percent and then less.
+/// intervals that keep their cost to about one percent each, and then less.
 class Chooser {
  public:
   /// History 0 is the driver's; the staged ones follow, likeliest first.
@@ -30,6 +30,7 @@ class Chooser {
     std::vector<double> recent_seconds_per_byte;
     double seconds_waited = 0;
     double patience = 0;
+    std::size_t bytes_tried = 0;  ///< In its latest trial.
 
     /// The recent mean without the worst, so that stalls count but a lone one does not.
     [[nodiscard]] double cost() const;
@@ -43,7 +44,6 @@ class Chooser {
   std::size_t trial_bytes_;
   std::size_t first_way_;
   std::optional<std::size_t> on_trial_;
-  std::size_t bytes_tried_ = 0;
 };
 
 }  // namespace gpuwhy::remedy

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "diagnose/words.hpp"
 #include "report/overview.hpp"

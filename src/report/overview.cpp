@@ -5,6 +5,7 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "diagnose/limits.hpp"
 #include "diagnose/words.hpp"

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "diagnose/limits.hpp"
 #include "diagnose/words.hpp"

@@ -73,6 +73,13 @@ class Check {
       const bool unasked = probe == step::managed && !options_.managed;
       record_.omit({probe, unasked ? record::managed_not_asked : record::left_out});
     }
+    if (record_.host.nodes.size() < 2) note_if_named(step::numa, "the machine has one NUMA node");
+    if (record_.gpus.size() < 2) note_if_named(step::peers, "it takes two GPUs");
+  }
+
+  /// Only worth saying to a user who named the probe.
+  void note_if_named(std::string_view probe, const char* why) {
+    if (std::ranges::count(options_.only, probe) > 0) record_.omit({std::string(probe), why});
   }
 
   void select_gpus() {

@@ -62,6 +62,7 @@ void registered_ranges();
 void file_mappings();
 void pools_and_virtual_memory();
 void ordering();
+void beside_blocked_streams();
 void captures();
 void many_threads();
 void contexts();

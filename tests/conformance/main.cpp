@@ -70,9 +70,10 @@ int main(int argc, char** argv) {
          static_cast<unsigned>(std::strtoul(argv[2], nullptr, 10)));
     return 0;
   }
-  for (const auto scenario : {without_memory_for_a_ring, entry_points, odd_sizes, bad_ranges,
-                              registered_ranges, file_mappings, pools_and_virtual_memory, ordering,
-                              captures, many_threads, contexts, forking, copies_during_exit}) {
+  for (const auto scenario :
+       {without_memory_for_a_ring, entry_points, odd_sizes, bad_ranges, registered_ranges,
+        file_mappings, pools_and_virtual_memory, ordering, beside_blocked_streams, captures,
+        many_threads, contexts, forking, copies_during_exit}) {
     scenario();
   }
 }

@@ -16,7 +16,10 @@ class Gate {
     must(cuLaunchHostFunc(stream, hold, this));
   }
 
-  /// Whether the gate had already given up, which means that the caller waited for it.
+  /// If so, the caller has waited for the gate.
+[[nodiscard]] bool gave_up() const { return gave_up_; }
+
+/// Returns whether it had given up by then.
   bool open() {
     const bool waited = gave_up_;
     key_.set_value();
@@ -105,6 +108,38 @@ void ordering() {
     behind_each(pair, streams[2].handle, streams[2]);
     behind_each(pair, streams[3].handle, streams[3]);
   }
+}
+
+void beside_blocked_streams() {
+  // Streams share the GPU's few hardware queues, so a copy can get stuck behind unrelated ones.
+  if (!driver_has("cuStreamWaitEvent")) return say("beside blocked streams", "not in this driver");
+  constexpr std::size_t bytes = 9 * mebibyte;
+  const DeviceBuffer device(2 * bytes);
+  Bytes host(bytes);
+  void* pinned = nullptr;
+  CUevent passed{};
+  must(cuMemHostAlloc(&pinned, 2 * mebibyte, 0));
+  must(cuEventCreate(&passed, CU_EVENT_DISABLE_TIMING));
+  CUstream own = new_stream(CU_STREAM_NON_BLOCKING);
+  must(cuMemcpyHtoDAsync(device.address, host.data(), bytes, own));
+  std::vector<CUstream> others(20);
+  for (CUstream& stream : others) stream = new_stream(CU_STREAM_NON_BLOCKING);
+
+  std::string waits;
+  for (std::size_t blocked = 1; blocked <= others.size(); blocked += blocked < 8 ? 1 : 4) {
+    Gate gate(others[0], 300ms, nullptr);
+    must(cuEventRecord(passed, others[0]));
+    for (std::size_t i = 0; i < blocked; ++i) {
+      must(cuStreamWaitEvent(others[i], passed, 0));
+      must(cuMemcpyHtoDAsync(device.address + bytes, pinned, mebibyte, others[i]));
+      must(cuMemcpyDtoHAsync(pinned, device.address + bytes, mebibyte, others[i]));
+    }
+    must(cuMemcpyHtoDAsync(device.address, host.data(), mebibyte, own));
+if (gate.gave_up()) waits += " (small upload)";
+must(cuMemcpyHtoDAsync(device.address, host.data(), bytes, own)); must(cuMemcpyDtoHAsync(host.data(), device.address, bytes, own));
+    if (gate.open()) waits += " " + std::to_string(blocked);
+  }
+  say("numbers of blocked streams that made a copy on another wait", waits);
 }
 
 void captures() {
