@@ -40,13 +40,20 @@ Memory randomised(Memory memory) {
   return memory;
 }
 
-void copy(const cuda::Driver& driver, bool up, Memory host, CUdeviceptr device) {
+/// The driver with the blocking copies that cudaMemcpy makes.
+struct Driver : cuda::Driver {
+  using cuda::Driver::Driver;
+  Entry<PFN_cuMemcpyHtoD_v3020> blocking_upload{library, "cuMemcpyHtoD_v2"};
+  Entry<PFN_cuMemcpyDtoH_v3020> blocking_download{library, "cuMemcpyDtoH_v2"};
+};
+
+void copy(const Driver& driver, bool up, Memory host, CUdeviceptr device) {
   if (up) {
-    driver.upload.must(device, host.data(), host.size(), nullptr);
+    driver.blocking_upload.must(device, host.data(), host.size());
   } else {
-    driver.download.must(host.data(), device, host.size(), nullptr);
+    driver.blocking_download.must(host.data(), device, host.size());
   }
-  driver.stream_synchronize.must(nullptr);
+  driver.stream_synchronize.must(nullptr);  // A pageable upload may return before it has arrived.
 }
 
 class Comparison {
@@ -106,8 +113,8 @@ class Comparison {
     return watch.elapsed().count();
   }
 
-  cuda::Driver front_;
-  cuda::Driver real_{preload::driver_alias};
+  Driver front_;
+  Driver real_{preload::driver_alias};
   cuda::PrimaryContext context_{real_, 0};
   std::vector<std::string> ways_;
   std::string buffers_;
@@ -118,7 +125,7 @@ class Comparison {
 };
 
 double time_only_copy(bool up, std::size_t bytes) {
-  static const cuda::Driver driver;
+  static const Driver driver;
   static const cuda::PrimaryContext context(driver, 0);
   const cuda::DeviceMemory device = cuda::allocate_device(driver, bytes);
   const platform::Pages host(bytes);

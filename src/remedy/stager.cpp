@@ -9,8 +9,11 @@
 namespace gpuwhy::remedy {
 namespace {
 
-// The driver buffers small asynchronous uploads (up to 2 MiB on release 580) without waiting for
-// the stream. Waiting where it would not can deadlock a program, so this leaves a margin.
+// The driver buffers small asynchronous uploads without waiting: release 580 does at 2 MiB, and not
+// at 3. Waiting where it would not can deadlock a program, and even on an idle stream a staged copy
+// can wait, behind other streams that share its hardware queue.
+constexpr std::size_t driver_may_buffer_below = std::size_t{3} << 20U;
+// A margin for other releases: up to here, a busy stream is not waited for.
 constexpr std::size_t driver_waits_from_bytes = std::size_t{8} << 20U;
 
 // A server core moves 3 to 10 GB/s, so this many fill the fastest PCIe link.
@@ -71,6 +74,8 @@ std::optional<Refusal> Stager::set_up_if_worthwhile(std::size_t bytes, bool unto
 std::optional<Refusal> Stager::attempt(const CopyRequest& request, Transfer transfer) {
   if (shares_host_memory_) return Refusal::shared_memory_gpu;
   const bool down = transfer.direction == Direction::down;
+  const bool async_upload = !request.blocking && !down;
+  if (async_upload && transfer.bytes < driver_may_buffer_below) return Refusal::must_not_wait;
   const auto interior = platform::whole_huge_pages({transfer.host, transfer.bytes});
   const bool untouched =
       down && !interior.empty() && !platform::is_resident(&interior[interior.size() / 2]);
@@ -79,9 +84,8 @@ std::optional<Refusal> Stager::attempt(const CopyRequest& request, Transfer tran
   } else if (const auto refusal = set_up_if_worthwhile(transfer.bytes, untouched)) {
     return refusal;
   }
-  const bool driver_would_wait =
-      request.blocking || down || transfer.bytes >= driver_waits_from_bytes;
-  if (!lane_->reach_end_of(request.stream, driver_would_wait)) return Refusal::stream_busy;
+  const bool driver_would_wait = !async_upload || transfer.bytes >= driver_waits_from_bytes;
+  if (!lane_->reach_end_of(request.stream, driver_would_wait)) return Refusal::must_not_wait;
   return copy_the_fastest_way(transfer, untouched);
 }
 

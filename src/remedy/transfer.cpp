@@ -86,8 +86,8 @@ const char* describe(Refusal refusal) {
       return "not one plain allocation on the current GPU";
     case Refusal::capturing:
       return "a graph is being captured";
-    case Refusal::stream_busy:
-      return "the stream is busy and the driver would not wait for it";
+    case Refusal::must_not_wait:
+      return "a small asynchronous upload, for which the driver might not wait";
     case Refusal::too_little_so_far:
       return "too little copied so far to repay the ring's set-up";
     case Refusal::one_cpu:

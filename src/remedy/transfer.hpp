@@ -36,7 +36,7 @@ enum class Refusal : std::uint8_t {
   not_pageable,
   not_plain_device_memory,
   capturing,
-  stream_busy,
+  must_not_wait,
   too_little_so_far,
   one_cpu,
   driver_is_faster,

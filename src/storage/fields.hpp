@@ -26,13 +26,13 @@ struct Table;
 using Dictionary = std::map<std::string, std::string>;
 
 template <class T>
-constexpr bool is_optional = false;
+inline constexpr bool is_optional = false;
 template <class T>
-constexpr bool is_optional<std::optional<T>> = true;
+inline constexpr bool is_optional<std::optional<T>> = true;
 template <class T>
-constexpr bool is_list = false;
+inline constexpr bool is_list = false;
 template <class T>
-constexpr bool is_list<std::vector<T>> = true;
+inline constexpr bool is_list<std::vector<T>> = true;
 template <class T>
 concept HasTable = requires {
   Table<T>::name;

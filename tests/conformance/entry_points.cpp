@@ -67,7 +67,7 @@ std::vector<EntryPair> all_entry_pairs() {
 }
 
 void entry_points() {
-  constexpr std::size_t bytes = mebibyte + 77;
+  constexpr std::size_t bytes = 3 * mebibyte + 77;
   const DeviceBuffer device(bytes);
   const auto home_of = [](void* function) {
     Dl_info info{};

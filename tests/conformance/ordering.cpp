@@ -17,9 +17,9 @@ class Gate {
   }
 
   /// If so, the caller has waited for the gate.
-[[nodiscard]] bool gave_up() const { return gave_up_; }
+  [[nodiscard]] bool gave_up() const { return gave_up_; }
 
-/// Returns whether it had given up by then.
+  /// Returns whether it had given up by then.
   bool open() {
     const bool waited = gave_up_;
     key_.set_value();
@@ -57,7 +57,7 @@ bool must_follow(const NamedStream& later, const NamedStream& earlier) {
 void behind_other_work(const EntryPair& pair, CUstream passed, const NamedStream& own,
                        const NamedStream& earlier, bool up, std::size_t bytes) {
   const bool ordered = must_follow(own, earlier);
-  const bool buffered = up && pair.async && bytes < 2 * mebibyte;
+  const bool buffered = up && pair.async && bytes <= 2 * mebibyte;
   const DeviceBuffer device(bytes);
   const DeviceBuffer unrelated(bytes);
   Bytes host(bytes, std::byte{1});
@@ -98,7 +98,9 @@ void ordering() {
     for (const NamedStream& earlier : streams) {
       behind_other_work(pair, passed, own, earlier, false, mebibyte);
       behind_other_work(pair, passed, own, earlier, true, 9 * mebibyte);
-      if (pair.async) behind_other_work(pair, passed, own, earlier, true, mebibyte);
+      if (!pair.async) continue;
+      behind_other_work(pair, passed, own, earlier, true, mebibyte);
+      behind_other_work(pair, passed, own, earlier, true, 2 * mebibyte);
     }
   };
   for (const EntryPair& pair : all_entry_pairs()) {
@@ -135,8 +137,9 @@ void beside_blocked_streams() {
       must(cuMemcpyDtoHAsync(pinned, device.address + bytes, mebibyte, others[i]));
     }
     must(cuMemcpyHtoDAsync(device.address, host.data(), mebibyte, own));
-if (gate.gave_up()) waits += " (small upload)";
-must(cuMemcpyHtoDAsync(device.address, host.data(), bytes, own)); must(cuMemcpyDtoHAsync(host.data(), device.address, bytes, own));
+    if (gate.gave_up()) waits += " (small upload)";
+    must(cuMemcpyHtoDAsync(device.address, host.data(), bytes, own));
+    must(cuMemcpyDtoHAsync(host.data(), device.address, bytes, own));
     if (gate.open()) waits += " " + std::to_string(blocked);
   }
   say("numbers of blocked streams that made a copy on another wait", waits);

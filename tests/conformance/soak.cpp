@@ -56,7 +56,7 @@ class Soak {
   std::size_t pick_size() {
     const std::size_t kind = below(500);
     if (kind == 0) return 1 + below(capacity);
-    return kind < 250 ? mebibyte + below(mebibyte) : 1 + below(65536);
+    return kind < 250 ? mebibyte + below(3 * mebibyte) : 1 + below(65536);
   }
 
   void switch_to(CUstream next) {

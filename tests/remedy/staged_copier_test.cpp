@@ -119,17 +119,24 @@ TEST_F(StagedCopy, AnUploadReadsItsSourceAfterEarlierWork) {
   EXPECT_EQ(read_device(), Bytes(size, std::byte{9}));
 }
 
-TEST_F(StagedCopy, ASmallAsyncUploadNeverWaitsForABusyStream) {
+TEST_F(StagedCopy, ASmallAsyncUploadNeverWaits) {
+  const Bytes source(3U << 20U);
+  const cuda::DeviceMemory target = cuda::allocate_device(driver, source.size());
   const cuda::Stream stream = blocking_stream();
+  StagedCopier roomy(driver, {.ring_bytes = 2U << 20U, .always = true});
+  const auto upload = [&](std::size_t bytes) {
+    return attempt(roomy,
+                   {cuda::as_pointer(target.get()), source.data(), bytes, stream.get(), false});
+  };
   std::promise<void> gate;
   std::future<void> opened = gate.get_future();
   cuLaunchHostFunc(
       nullptr, [](void* future) { static_cast<std::future<void>*>(future)->wait(); }, &opened);
-  EXPECT_EQ(attempt(copier, {on_device(), data.data(), size, stream.get(), false}),
-            Refusal::stream_busy);
+  EXPECT_EQ(upload(source.size()), Refusal::must_not_wait);
   gate.set_value();
   cuCtxSynchronize();
-  EXPECT_EQ(attempt(copier, {on_device(), data.data(), size, stream.get(), false}), staged);
+  EXPECT_EQ(upload(source.size()), staged);
+  EXPECT_EQ(upload(2U << 20U), Refusal::must_not_wait);
 }
 
 TEST_F(StagedCopy, LeavesDoubtfulCopiesToTheDriver) {
