@@ -6,12 +6,20 @@ if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
     "https://developer.nvidia.com/cuda-downloads and put its nvcc on PATH.")
 endif()
 
+find_path(CUPTI_INCLUDE_DIR cupti.h
+  HINTS ${CUDAToolkit_INCLUDE_DIRS} "${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/include")
+if(NOT CUPTI_INCLUDE_DIR)
+  message(FATAL_ERROR "This CUDA toolkit lacks cupti.h. It is in NVIDIA's cuda-cupti-dev package, "
+    "or in Debian's libcupti-dev.")
+endif()
+
 # Machine code for every architecture that this toolkit builds, and PTX for those yet to come.
 execute_process(COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" --list-gpu-code
   OUTPUT_VARIABLE listed COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX MATCHALL "[0-9]+" architectures "${listed}")
 list(REMOVE_DUPLICATES architectures)
 list(SORT architectures COMPARE NATURAL)
+list(GET architectures 0 GPUWHY_OLDEST_ARCHITECTURE)
 list(GET architectures -1 newest)
 list(TRANSFORM architectures REPLACE ".+" "-gencode=arch=compute_\\0,code=sm_\\0"
   OUTPUT_VARIABLE GPUWHY_GENCODE)

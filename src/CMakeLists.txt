@@ -17,14 +17,18 @@ gpuwhy_layer(remedy USES gpuwhy_cuda)
 gpuwhy_layer(probe USES gpuwhy_remedy gpuwhy_record)
 gpuwhy_embed_kernels(gpuwhy_probe probe/kernels.cu gpuwhy_kernel_image)
 gpuwhy_layer(storage USES gpuwhy_record fmt::fmt nlohmann_json::nlohmann_json)
-gpuwhy_layer(runner USES gpuwhy_probe gpuwhy_storage)
+gpuwhy_layer(timeline USES gpuwhy_record)
+gpuwhy_layer(runner USES gpuwhy_probe gpuwhy_storage gpuwhy_timeline PkgConfig::libdw)
 gpuwhy_layer(diagnose USES gpuwhy_record fmt::fmt)
 gpuwhy_layer(report USES gpuwhy_diagnose nlohmann_json::nlohmann_json)
+gpuwhy_layer(import USES gpuwhy_timeline fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB pugixml::pugixml)
 target_compile_definitions(gpuwhy_runner PUBLIC GPUWHY_VERSION="${PROJECT_VERSION}")
+target_include_directories(gpuwhy_runner SYSTEM PRIVATE "${CUPTI_INCLUDE_DIR}")
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(gpuwhy_cli ${cli_sources})
-target_link_libraries(gpuwhy_cli PRIVATE gpuwhy_runner gpuwhy_report CLI11::CLI11 PkgConfig::hwloc)
+target_link_libraries(gpuwhy_cli PRIVATE
+  gpuwhy_runner gpuwhy_import gpuwhy_report CLI11::CLI11 PkgConfig::hwloc)
 set_target_properties(gpuwhy_cli PROPERTIES
   OUTPUT_NAME gpuwhy RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
@@ -57,8 +61,17 @@ target_link_libraries(gpuwhy_preload PRIVATE
 target_link_options(gpuwhy_preload PRIVATE
   LINKER:-soname,libcuda.so.1 LINKER:-Bsymbolic-functions LINKER:--gc-sections)
 set_target_properties(gpuwhy_preload PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
+
+file(GLOB collector_sources CONFIGURE_DEPENDS collect/*.cpp)
+add_library(gpuwhy_collector MODULE ${collector_sources})
+gpuwhy_guest_library(gpuwhy_collector collect/exports.map)
+target_link_libraries(gpuwhy_collector PRIVATE gpuwhy_timeline)
+target_include_directories(gpuwhy_collector SYSTEM PRIVATE "${CUPTI_INCLUDE_DIR}")
+
 if(NOT GPUWHY_SANITIZE)
-  # Preloading the system's C++ runtime would displace a newer one that the program brings.
-  target_link_options(gpuwhy_preload PRIVATE -static-libstdc++ -static-libgcc)
+  # The system's C++ runtime could displace a newer one that the program brings, or be too new.
+  foreach(guest gpuwhy_preload gpuwhy_collector)
+    target_link_options(${guest} PRIVATE -static-libstdc++ -static-libgcc)
+  endforeach()
 endif()
-add_dependencies(gpuwhy_cli gpuwhy_preload)
+add_dependencies(gpuwhy_cli gpuwhy_preload gpuwhy_collector)

@@ -34,6 +34,7 @@ target_compile_definitions(test_support PUBLIC
   GPUWHY_PROGRAM="$<TARGET_FILE:gpuwhy_cli>"
   GPUWHY_SOURCE="${PROJECT_SOURCE_DIR}"
   STANDIN_FOLDER="${standin_folder}"
+  ACTING_PROGRAM="$<TARGET_FILE:acting_program>"
   CONFORMANCE="$<TARGET_FILE:conformance_program>"
   RUNTIME_COPIES="${CMAKE_CURRENT_BINARY_DIR}/runtime_copies"
   CUDA_STUB="${CUDA_cuda_driver_LIBRARY}"
@@ -49,8 +50,8 @@ function(gpuwhy_test name)
     DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1")
 endfunction()
 
-gpuwhy_test(unit FOLDERS cuda diagnose platform report storage
-  USES gpuwhy_report gpuwhy_storage gpuwhy_cuda PkgConfig::hwloc)
+gpuwhy_test(unit FOLDERS cuda diagnose import platform report storage timeline
+  USES gpuwhy_import gpuwhy_report gpuwhy_storage gpuwhy_cuda PkgConfig::hwloc)
 if(NVML_HEADER)
   cmake_path(GET NVML_HEADER PARENT_PATH nvml_folder)
   set_source_files_properties(cuda/nvml_header_test.cpp PROPERTIES
@@ -60,6 +61,7 @@ endif()
 gpuwhy_test(threaded FOLDERS api remedy USES gpuwhy gpuwhy_remedy standin_cuda)
 
 gpuwhy_test(program FOLDERS cli USES gpuwhy_storage gpuwhy_platform)
-add_dependencies(program_tests gpuwhy_cli standin_cuda standin_nvml standin_host conformance_program)
+add_dependencies(program_tests gpuwhy_cli standin_cuda standin_nvml standin_host standin_cupti
+  acting_program conformance_program)
 
 gpuwhy_test(gpu FOLDERS api gpu USES gpuwhy gpuwhy_probe gpuwhy_diagnose)

@@ -6,6 +6,7 @@
 #include "cli/output.hpp"
 #include "runner/check.hpp"
 #include "runner/fix.hpp"
+#include "runner/trace.hpp"
 
 // Each command throws std::exception, with a message for the user, if it cannot do its job.
 namespace gpuwhy::cli {
@@ -18,10 +19,22 @@ struct CheckCommand {
   [[nodiscard]] int run() const;
 };
 
-struct FixCommand {
-  /// As env has them, since every other status is the program's.
-  enum Status : int { failed = 125, cannot_execute = 126, not_found = 127 };
+/// As env has them, since every other status is the program's.
+enum LaunchStatus : int { failed = 125, cannot_execute = 126, not_found = 127 };
 
+inline LaunchStatus status_for(const std::error_code& error) {
+  return error == std::errc::no_such_file_or_directory ? not_found : cannot_execute;
+}
+
+struct TraceCommand {
+  runner::TraceOptions trace;
+  std::string record_path, machine_path;
+  OutputOptions output{.stream = platform::Stream::error};
+  std::vector<std::string> program;
+  [[nodiscard]] int run() const;
+};
+
+struct FixCommand {
   runner::FixOptions fix;
   std::vector<std::string> program;
 

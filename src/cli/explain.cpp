@@ -1,5 +1,5 @@
 #include "cli/commands.hpp"
-#include "platform/files.hpp"
+#include "cli/records.hpp"
 #include "platform/interruption.hpp"
 #include "storage/merge.hpp"
 #include "storage/record_json.hpp"
@@ -10,11 +10,11 @@ int ExplainCommand::run() const {
   record::Record machine;
   for (const std::string& file : files) {
     protect_record(file, output);
+    const record::Record record = read_any(file);
     try {
-      storage::merge_into(
-          machine, storage::from_json(platform::read_input(file, storage::max_record_bytes)));
+      storage::merge_into(machine, record);
     } catch (const storage::FormatError& error) {
-      throw std::runtime_error((file == "-" ? "standard input" : file) + ": " + error.what());
+      throw std::runtime_error(input_name(file) + ": " + error.what());
     }
   }
   const platform::DeferredInterruption interruption;

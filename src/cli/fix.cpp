@@ -12,7 +12,7 @@ int FixCommand::run() const {
   // Becoming the program, and not waiting for it, leaves it the signals and the exit status.
   const std::error_code error = platform::become(program);
   tell(program.front() + ": " + error.message());
-  return error == std::errc::no_such_file_or_directory ? not_found : cannot_execute;
+  return status_for(error);
 }
 
 }  // namespace gpuwhy::cli

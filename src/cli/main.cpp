@@ -29,12 +29,23 @@ void add_output_options(CLI::App& app, OutputOptions& options) {
       ->option_text("FILE");
 }
 
+void add_record_option(CLI::App& app, std::string& path) {
+  app.add_option("-o,--output", path, "Save the record to a file, or into a folder")
+      ->option_text("PATH");
+}
+
+std::string program_footer(const char* command) {
+  return fmt::format(
+      "The program follows the options: gpuwhy {} [OPTIONS] -- PROGRAM [ARGUMENT...]\n"
+      "Exit status: the program's; 125 if gpuwhy failed, 126 or 127 if the program did not start.",
+      command);
+}
+
 CLI::App& add_check(CLI::App& gpuwhy, CheckCommand& command) {
   CLI::App& app =
       *gpuwhy.add_subcommand("check", "Measure this machine and diagnose it (the default)");
   runner::CheckOptions& check = command.check;
-  app.add_option("-o,--output", command.record_path, "Save the record to a file, or into a folder")
-      ->option_text("PATH");
+  add_record_option(app, command.record_path);
   add_output_options(app, command.output);
   app.add_option("--gpu", check.gpus, "Only these GPUs, as CUDA numbers them")
       ->delimiter(',')
@@ -85,17 +96,35 @@ CLI::App& add_fix(CLI::App& gpuwhy, runner::FixOptions& fix) {
       app.add_flag("--no-numa", fix.no_numa, "Do not prefer the GPU's NUMA node for memory");
   app.add_flag("--bind-cpus", fix.bind_cpus, "Also keep the program on that node's CPUs")
       ->excludes(no_numa);
-  app.footer(
-      "The program follows the options: gpuwhy fix [OPTIONS] -- PROGRAM [ARGUMENT...]\n"
-      "Exit status: the program's; 125 if gpuwhy failed, 126 or 127 if the program did not start.");
+  app.footer(program_footer("fix"));
   return app;
 }
 
-/// Takes the program off the arguments of `fix`, so that no parser ever interprets its own.
-std::vector<std::string> split_off_program(std::vector<std::string>& arguments) {
-  const auto end = std::find_if(
-      arguments.begin() + 1, arguments.end(),
-      [](const std::string& argument) { return argument == "--" || !argument.starts_with('-'); });
+CLI::App& add_trace(CLI::App& gpuwhy, TraceCommand& command) {
+  CLI::App& app =
+      *gpuwhy.add_subcommand("trace", "Run an unmodified program and say where it loses time");
+  add_record_option(app, command.record_path);
+  add_output_options(app, command.output);
+  app.add_option("--machine", command.machine_path,
+                 "Take the limits from this record, and run no probes")
+      ->option_text("RECORD");
+  app.add_option("--timeline", command.trace.timeline_path,
+                 "Also write a trace that Perfetto opens")
+      ->option_text("FILE");
+  app.add_flag("--fix", command.trace.fix, "Trace with the remedies of gpuwhy fix on");
+  app.footer(program_footer("trace") + "\nThe report goes to standard error.");
+  return app;
+}
+
+/// Takes the program off a command's arguments, so that no parser ever interprets its own.
+std::vector<std::string> split_off_program(std::vector<std::string>& arguments,
+                                           const CLI::App& command) {
+  auto end = arguments.begin() + 1;
+  for (; end != arguments.end() && *end != "--" && end->starts_with('-'); ++end) {
+    const CLI::Option* option = command.get_option_no_throw(*end);
+    const bool value_follows = option != nullptr && option->get_items_expected_max() > 0;
+    if (value_follows && end + 1 != arguments.end() && end[1] != "--") ++end;
+  }
   std::vector<std::string> program(end != arguments.end() && *end == "--" ? end + 1 : end,
                                    arguments.end());
   arguments.erase(end, arguments.end());
@@ -122,10 +151,13 @@ int run(std::vector<std::string> arguments) {
   CheckCommand check;
   ExplainCommand explain;
   FixCommand fix;
+  TraceCommand trace;
   add_check(app, check);
+  const CLI::App& trace_app = add_trace(app, trace);
   const CLI::App& fix_app = add_fix(app, fix.fix);
   const CLI::App& explain_app = add_explain(app, explain);
-  if (arguments.front() == "fix") fix.program = split_off_program(arguments);
+  if (arguments.front() == "fix") fix.program = split_off_program(arguments, fix_app);
+  if (arguments.front() == "trace") trace.program = split_off_program(arguments, trace_app);
   try {
     app.parse(std::vector(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::Success& request) {
@@ -133,6 +165,7 @@ int run(std::vector<std::string> arguments) {
   } catch (const CLI::ParseError& error) {
     throw std::invalid_argument(fmt::format("{} (see gpuwhy --help)", error.what()));
   }
+  if (trace_app.parsed()) return trace.run();
   if (fix_app.parsed()) return fix.run();
   return explain_app.parsed() ? explain.run() : check.run();
 }
@@ -145,7 +178,8 @@ int main(int argc, char** argv) {
     return gpuwhy::cli::run({argv + 1, argv + argc});
   } catch (const std::exception& error) {
     gpuwhy::cli::tell(error.what());
-    if (argc > 1 && std::string_view(argv[1]) == "fix") return gpuwhy::cli::FixCommand::failed;
+    const std::string_view command = argc > 1 ? argv[1] : "";
+    if (command == "fix" || command == "trace") return gpuwhy::cli::failed;
     return gpuwhy::cli::could_not;
   }
 }

@@ -15,19 +15,21 @@ bool obeys_escapes(platform::Stream stream) {
 std::string render(const report::Report& report, const OutputOptions& options) {
   if (options.format == "json") return report::render_json(report);
   if (options.format == "markdown") return report::render_markdown(report);
-  return report::render_text(
-      report, options.report_file.empty() && obeys_escapes(platform::Stream::output) &&
-                  platform::environment_variable("NO_COLOR").value_or("").empty());
+  return report::render_text(report,
+                             options.report_file.empty() && obeys_escapes(options.stream) &&
+                                 platform::environment_variable("NO_COLOR").value_or("").empty());
 }
 
 }  // namespace
 
 ExitStatus deliver(const report::Report& report, const OutputOptions& options) {
   const std::string page = render(report, options);
-  if (options.report_file.empty()) {
+  if (!options.report_file.empty()) {
+    platform::write_file(options.report_file, page);
+  } else if (options.stream == platform::Stream::output) {
     platform::write_standard_output(page);
   } else {
-    platform::write_file(options.report_file, page);
+    platform::write_standard_error(page);
   }
   if (!report.record.has_measurements()) return could_not;
   return report.has_fault() ? fault : no_fault;

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "platform/system.hpp"
 #include "report/report.hpp"
 
 namespace gpuwhy::cli {
@@ -11,6 +12,7 @@ enum ExitStatus : int { no_fault = 0, fault = 1, could_not = 2 };
 struct OutputOptions {
   std::string format = "text";
   std::string report_file;
+  platform::Stream stream = platform::Stream::output;
 };
 
 /// Renders and writes the report, and returns the exit status that it calls for.

@@ -83,6 +83,11 @@ struct Driver {
   Entry<PFN_cuModuleUnload_v2000> module_unload{library, "cuModuleUnload"};
   Entry<PFN_cuModuleGetFunction_v2000> module_function{library, "cuModuleGetFunction"};
   Entry<PFN_cuLaunchKernel_v4000> launch{library, "cuLaunchKernel"};
+  // From CUDA 12.4 on.
+  Entry<CUresult (*)(CUfunction, size_t, size_t*, size_t*)> function_parameter{
+      library, "cuFuncGetParamInfo"};
+  Entry<CUresult (*)(CUkernel, size_t, size_t*, size_t*)> kernel_parameter{library,
+                                                                           "cuKernelGetParamInfo"};
 };
 
 inline CUdeviceptr as_device_pointer(const void* pointer) {

@@ -8,9 +8,9 @@
 namespace gpuwhy::diagnose {
 namespace {
 
-constexpr std::array machine_rules{driver_mismatch, no_driver,          slow_environment,
-                                   cold_driver,     many_gpus_startup,  slow_startup,
-                                   jit_cache,       uneven_host_memory, link_shared};
+constexpr std::array machine_rules{
+    driver_mismatch, no_driver, slow_environment,   cold_driver, many_gpus_startup,
+    slow_startup,    jit_cache, uneven_host_memory, link_shared, managed_profiling_unavailable};
 
 // Within a severity, findings keep this order: what distorts the rest comes first.
 constexpr std::array gpu_rules{
@@ -34,7 +34,7 @@ std::vector<Finding> diagnose(const Record& record) {
     }
   }
   std::ranges::stable_sort(findings, {}, &Finding::severity);
-  return findings;
+  return record.program ? diagnose_program(record, *record.program, findings) : findings;
 }
 
 }  // namespace gpuwhy::diagnose

@@ -19,6 +19,13 @@ struct Finding {
   /// Shell commands that go with `fix`. They never hold free text from a record.
   std::vector<std::string> commands;
   std::optional<int> gpu;
+  /// For a program: the wall time that the fix would save, or at most save.
+  std::optional<double> seconds_lost;
+  bool upper_bound = false;
+  /// False for a cause that is no defect of the program, however much of its time it takes.
+  bool may_be_fault = true;
+  /// For a fleet: the hosts that it concerns.
+  std::vector<std::string> hosts;
 };
 
 inline const char* name(Severity severity) {

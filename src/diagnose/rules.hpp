@@ -21,6 +21,7 @@ Verdict slow_startup(const Record& record);
 Verdict jit_cache(const Record& record);
 Verdict slow_environment(const Record& record);
 Verdict uneven_host_memory(const Record& record);
+Verdict managed_profiling_unavailable(const Record& record);
 Verdict link_shared(const Record& record);
 
 Verdict gpu_failed(const Record& record, const Gpu& gpu);

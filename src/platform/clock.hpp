@@ -11,6 +11,11 @@ inline Clock::time_point deadline_in(Seconds delay) {
   return Clock::now() + std::chrono::duration_cast<Clock::duration>(delay);
 }
 
+/// The same in every process of the machine.
+inline std::int64_t steady_nanoseconds() {
+  return std::chrono::nanoseconds(Clock::now().time_since_epoch()).count();
+}
+
 class Stopwatch {
  public:
   [[nodiscard]] Seconds elapsed() const { return Clock::now() - start_; }

@@ -52,33 +52,6 @@ fs::path final_target(const fs::path& path) {
   return target;
 }
 
-/// A complete hidden file beside `target`, removed again unless it has been renamed.
-class Draft {
- public:
-  // Named at random, because the hosts that share a folder also share process ids.
-  Draft(const fs::path& target, std::string_view text)
-      : path_(target.parent_path() /
-              (".gpuwhy-" + std::to_string(std::random_device{}()) + ".tmp")) {
-    const Descriptor file(open(path(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-    if (!file) throw_errno("cannot write " + target.string());
-    try {
-      write_all(file.get(), text, target.string());
-      if (fsync(file.get()) != 0) throw_errno("cannot write " + target.string());
-    } catch (...) {
-      unlink(path());
-      throw;
-    }
-  }
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() { unlink(path()); }
-
-  [[nodiscard]] const char* path() const { return path_.c_str(); }
-
- private:
-  fs::path path_;
-};
-
 }  // namespace
 
 std::string read_input(const fs::path& path, std::size_t max_bytes) {
@@ -99,29 +72,52 @@ std::optional<std::string> read_attribute(const fs::path& path) {
   }
 }
 
-void write_file(const fs::path& path, std::string_view text) {
-  if (is_stream(path)) {
-    const Descriptor stream(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
-    if (!stream) throw_errno("cannot write " + path.string());
-    return write_all(stream.get(), text, path.string());
+OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
+  if (is_stream(path_)) {
+    file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  } else {
+    // Named at random, because the hosts that share a folder also share process ids.
+    draft_ = final_target(path_).parent_path() /
+             (".gpuwhy-" + std::to_string(std::random_device{}()) + ".tmp");
+    file_ = Descriptor(open(draft_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   }
-  const fs::path target = final_target(path);
-  const Draft draft(target, text);
-  if (struct stat old{}; stat(target.c_str(), &old) == 0) chmod(draft.path(), old.st_mode);
-  if (rename(draft.path(), target.c_str()) != 0) throw_errno("cannot write " + path.string());
+  if (!file_) throw_errno("cannot write " + path_.string());
+}
+
+OutputFile::~OutputFile() {
+  if (!draft_.empty()) unlink(draft_.c_str());
+}
+
+void OutputFile::append(std::string_view text) const {
+  write_all(file_.get(), text, path_.string());
+}
+
+void OutputFile::publish(const fs::path& name) const {
+  if (draft_.empty()) return;
+  const fs::path target = final_target(name);
+  if (struct stat old{}; stat(target.c_str(), &old) == 0) chmod(draft_.c_str(), old.st_mode);
+  if (fsync(file_.get()) != 0 || rename(draft_.c_str(), target.c_str()) != 0)
+    throw_errno("cannot write " + name.string());
+}
+
+void write_file(const fs::path& path, std::string_view text) {
+  const OutputFile file(path);
+  file.append(text);
+  file.publish();
 }
 
 void write_new_file(const fs::path& folder, const std::string& stem, const std::string& extension,
                     std::string_view text) {
   fs::path target = folder / (stem + extension);
-  const Draft draft(target, text);
+  const OutputFile file(target);
+  file.append(text);
   // Creating the name claims it against other jobs on this host; the rename then fills it.
   for (int number = 2;
        !Descriptor(open(target.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)); ++number) {
     if (errno != EEXIST) throw_errno("cannot write " + target.string());
     target = folder / (stem + "-" + std::to_string(number)).append(extension);
   }
-  if (rename(draft.path(), target.c_str()) != 0) throw_errno("cannot write " + target.string());
+  file.publish(target);
 }
 
 bool would_replace(const fs::path& written, const fs::path& other) {

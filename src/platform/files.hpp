@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "platform/descriptor.hpp"
+
 namespace gpuwhy::platform {
 
 /// Reads a file, or standard input for "-". Throws std::system_error, also past `max_bytes`.
@@ -13,6 +15,24 @@ std::string read_input(const std::filesystem::path& path, std::size_t max_bytes)
 
 /// The text of a small system file without its final newline, if it can be read.
 std::optional<std::string> read_attribute(const std::filesystem::path& path);
+
+/// A file that is written in parts and appears whole, or not at all. Throws std::system_error.
+class OutputFile {
+ public:
+  explicit OutputFile(std::filesystem::path path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void append(std::string_view text) const;
+  void publish() const { publish(path_); }
+  /// Under another name in the same folder.
+  void publish(const std::filesystem::path& name) const;
+
+ private:
+  std::filesystem::path path_, draft_;
+  Descriptor file_;
+};
 
 /// Replaces the file in one step, so that no reader or interruption sees half of it.
 void write_file(const std::filesystem::path& path, std::string_view text);

@@ -53,6 +53,8 @@ std::thread start_background_thread(const char* name, std::function<void()> body
   });
 }
 
+std::uint32_t thread_id() noexcept { return static_cast<std::uint32_t>(syscall(SYS_gettid)); }
+
 void Backoff::pause() noexcept {
   constexpr unsigned spins_per_yield = 64;
   if (++spins_ % spins_per_yield == 0) return std::this_thread::yield();

@@ -16,6 +16,8 @@ void wake_sleepers(const std::atomic<std::uint32_t>& word, unsigned count) noexc
 /// Starts a thread that never receives the signals meant for the program that hosts it.
 std::thread start_background_thread(const char* name, std::function<void()> body);
 
+std::uint32_t thread_id() noexcept;
+
 /// One per spin-wait. Brief waits stay on the CPU; longer ones let other threads have it.
 class Backoff {
  public:

@@ -1,5 +1,7 @@
 #include "preload/interposer.hpp"
 
+#include <atomic>
+
 #include "platform/files.hpp"
 #include "platform/system.hpp"
 #include "preload/protocol.hpp"
@@ -12,6 +14,11 @@ using platform::environment_variable;
 Statistics statistics;
 // A forked child inherits its parent's counts and must not report them again.
 const platform::ForkWatch fork_watch;
+std::atomic<remedy::StagingObserver> tracer;
+
+void tell_tracer(bool begins, bool upload, std::size_t bytes) {
+  if (const remedy::StagingObserver observer = tracer) observer(begins, upload, bytes);
+}
 
 }  // namespace
 
@@ -20,7 +27,8 @@ Interposer::Interposer()
       staging_(environment_variable(staging_variable) != "off"),
       counting_(!environment_variable(stats_variable).value_or("").empty()),
       copier_(driver_, {.always = environment_variable(staging_variable) == "always",
-                        .huge_pages = environment_variable(huge_pages_variable) != "off"}) {}
+                        .huge_pages = environment_variable(huge_pages_variable) != "off",
+                        .observer = tell_tracer}) {}
 
 Interposer& Interposer::instance() noexcept {
   // The loader has already loaded the driver for this library, so opening it cannot fail.
@@ -46,6 +54,8 @@ void Interposer::report_at_exit() noexcept {
     // The program has closed its standard error.
   }
 }
+
+extern "C" void gpuwhy_preload_observe(remedy::StagingObserver observer) { tracer = observer; }
 
 // Later than atexit handlers and static destructors, so that their copies count too.
 __attribute__((destructor)) static void report() { Interposer::report_at_exit(); }

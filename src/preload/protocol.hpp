@@ -11,6 +11,9 @@ inline constexpr const char* driver_alias = "libgpuwhy_driver.so";
 /// Exported by the preload, to tell it from the real driver.
 inline constexpr const char* marker_symbol = "gpuwhy_preload_marker";
 
+/// Exported by the preload: takes the tracer's remedy::StagingObserver.
+inline constexpr const char* observe_symbol = "gpuwhy_preload_observe";
+
 /// "auto", "always" or "off".
 inline constexpr const char* staging_variable = "GPUWHY_STAGING";
 /// "on" or "off".

@@ -5,27 +5,12 @@
 #include "platform/system.hpp"
 
 namespace gpuwhy::probe {
-namespace {
-
-// Only what a rule reads may enter a record.
-constexpr std::array variables{"CUDA_LAUNCH_BLOCKING",
-                               "CUDA_MODULE_LOADING",
-                               "CUDA_FORCE_PTX_JIT",
-                               "CUDA_FORCE_JIT",
-                               "CUDA_CACHE_DISABLE",
-                               "CUDA_CACHE_MAXSIZE",
-                               "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE",
-                               "PYTORCH_NO_CUDA_MEMORY_CACHING",
-                               "NCCL_P2P_DISABLE",
-                               "NCCL_SHM_DISABLE"};
-
-}  // namespace
 
 void describe_host(record::Record& record) {
   record::Host& host = record.host;
   host.kernel = platform::kernel_release();
   host.laptop = platform::has_battery();
-  for (const char* name : variables) {
+  for (const char* name : record::read_variables) {
     if (auto value = platform::environment_variable(name)) host.environment[name] = *value;
   }
   record.driver.release = platform::nvidia_module_release();

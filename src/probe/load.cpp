@@ -35,4 +35,12 @@ void observe_clocks_under_load(Workbench& bench, const Sensors& sensors, platfor
   }
 }
 
+void observe_clocks_if_loaded(const Sensors& sensors, record::Clocks& clocks) {
+  // A GPU with pauses may lower its clocks for no worse reason than that.
+  constexpr unsigned loaded_percent = 80;
+  const auto use =
+      sensors.read<cuda::nvml::Utilization>("utilization", &Sensors::Library::utilization);
+  if (use && use->gpu_percent >= loaded_percent) clocks.under_load.push_back(sensors.clocks());
+}
+
 }  // namespace gpuwhy::probe

@@ -29,6 +29,7 @@ void observe_time_slicing(Workbench& bench, record::Activity& activity);
 void measure_pinned_copies(Workbench& bench, const Sensors& sensors, record::Gpu& gpu);
 void observe_link_under_load(Workbench& bench, const Sensors& sensors, record::Gpu& gpu);
 void measure_staged_copies(Workbench& bench, record::Gpu& gpu);
+void measure_copies_by_size(Workbench& bench, record::Copies& copies);
 void measure_copies_by_node(Workbench& bench, const record::Host& host, record::Gpu& gpu);
 void measure_host_memory(record::Host& host);
 
@@ -37,6 +38,12 @@ void measure_launches(Workbench& bench, record::Kernels& kernels);
 void measure_grid_sweep(Workbench& bench, record::Kernels& kernels);
 void observe_clocks_under_load(Workbench& bench, const Sensors& sensors, platform::Seconds duration,
                                record::Clocks& clocks);
+
+/// Adds a reading if some program keeps the GPU working.
+void observe_clocks_if_loaded(const Sensors& sensors, record::Clocks& clocks);
+/// What a start, a launch and a small copy cost, in a process that has not used CUDA.
+void measure_operation_costs(const cuda::Driver& driver, int ordinal,
+                             record::OperationCosts& costs);
 
 /// A copy kernel's steady rate within `bytes` at `memory`, wherever that memory lies.
 record::Rate time_passes(Workbench& bench, CUdeviceptr memory, std::size_t bytes);

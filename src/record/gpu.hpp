@@ -33,11 +33,16 @@ struct NodeCopies {
   BothWays pinned, pageable;
 };
 
+struct SizeSweep {
+  std::vector<Rate> up, down;
+};
+
 struct Copies {
   BothWays pinned, pageable, staged, duplex;
   Rate up_with_all_gpus;
   Samples small_copy_seconds;
   std::vector<NodeCopies> by_node;
+  SizeSweep pinned_by_size, pageable_by_size;
 };
 
 struct Port {

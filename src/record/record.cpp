@@ -15,9 +15,10 @@ bool is_measured(const Gpu& gpu) {
   const Copies& copies = gpu.copies;
   return copies.pinned.up.typical() || copies.pageable.up.typical() || copies.staged.up.typical() ||
          copies.up_with_all_gpus.typical() || !copies.by_node.empty() ||
-         gpu.device_memory.typical() || !gpu.kernels.launch_seconds.empty() ||
-         !gpu.kernels.grid_sweep.empty() || !gpu.clocks.under_load.empty() ||
-         gpu.managed.later_passes.typical() || !gpu.starts_alone.empty();
+         !copies.pinned_by_size.up.empty() || gpu.device_memory.typical() ||
+         !gpu.kernels.launch_seconds.empty() || !gpu.kernels.grid_sweep.empty() ||
+         !gpu.clocks.under_load.empty() || gpu.managed.later_passes.typical() ||
+         !gpu.starts_alone.empty();
 }
 
 }  // namespace
@@ -49,8 +50,9 @@ Gpu& Record::gpu(int index) {
 }
 
 bool Record::has_measurements() const {
-  return !startup.without_client.empty() || !startup.with_client.empty() || !host.memory.empty() ||
-         std::ranges::any_of(gpus, is_measured);
+  if (program) return program->uses_cuda();
+  return !sources.empty() || !startup.without_client.empty() || !startup.with_client.empty() ||
+         !host.memory.empty() || std::ranges::any_of(gpus, is_measured);
 }
 
 }  // namespace gpuwhy::record

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "record/gpu.hpp"
+#include "record/program.hpp"
 
 namespace gpuwhy::record {
 
@@ -20,6 +22,18 @@ struct Node {
   std::optional<int> package;
   std::optional<bool> allowed;
 };
+
+/// Only what a rule reads may enter Host::environment.
+inline constexpr std::array read_variables{"CUDA_LAUNCH_BLOCKING",
+                                           "CUDA_MODULE_LOADING",
+                                           "CUDA_FORCE_PTX_JIT",
+                                           "CUDA_FORCE_JIT",
+                                           "CUDA_CACHE_DISABLE",
+                                           "CUDA_CACHE_MAXSIZE",
+                                           "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE",
+                                           "PYTORCH_NO_CUDA_MEMORY_CACHING",
+                                           "NCCL_P2P_DISABLE",
+                                           "NCCL_SHM_DISABLE"};
 
 struct Host {
   std::optional<std::string> name, kernel;
@@ -36,7 +50,18 @@ struct Driver {
   std::optional<int> visible_gpus;
   std::optional<bool> visibility_restricted, confidential;
   std::optional<Failure> failure, nvml_failure;
+  std::optional<std::string> managed_profiling_refusal;
 };
+
+/// The words in Driver::managed_profiling_refusal.
+namespace refusal {
+inline constexpr const char* no_peer_access = "no-peer-access";
+inline constexpr const char* old_gpu = "old-gpu";
+inline constexpr const char* platform = "platform";
+inline constexpr const char* mps = "mps";
+inline constexpr const char* dynamic_parallelism = "dynamic-parallelism";
+inline constexpr const char* other = "other";
+}  // namespace refusal
 
 struct JitCache {
   std::optional<bool> writable;
@@ -69,6 +94,8 @@ struct Record {
   Driver driver;
   Startup startup;
   std::vector<Gpu> gpus;
+  std::optional<Program> program;
+  std::vector<std::string> sources;
   std::vector<NotMeasured> not_measured;
 
   /// Notes a gap, once.
@@ -80,7 +107,7 @@ struct Record {
   /// Throws std::out_of_range.
   Gpu& gpu(int index);
 
-  /// Whether anything was timed, as opposed to looked up.
+  /// Whether there is anything to judge: something timed, or another tool's readings.
   [[nodiscard]] bool has_measurements() const;
 };
 

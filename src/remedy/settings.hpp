@@ -5,6 +5,10 @@
 
 namespace gpuwhy::remedy {
 
+/// Told, on the copying thread, before and after the driver calls that make up a staged copy.
+/// Afterwards, `bytes` is 0 if the copy goes to the driver after all.
+using StagingObserver = void (*)(bool begins, bool upload, std::size_t bytes);
+
 struct Settings {
   /// Larger than the crew's private caches together, and within a server's shared one.
   std::size_t ring_bytes = std::size_t{32} << 20U;
@@ -18,6 +22,7 @@ struct Settings {
   bool always = false;
   /// Ask for huge pages inside a download's destination if it has never been touched.
   bool huge_pages = true;
+  StagingObserver observer = nullptr;
 };
 
 }  // namespace gpuwhy::remedy

@@ -34,6 +34,28 @@ bool has(const cuda::Driver& driver, CUdevice_attribute attribute, int gpu) {
   return driver.device_attribute(&value, attribute, gpu) == CUDA_SUCCESS && value != 0;
 }
 
+class Observation {
+ public:
+  Observation(const Settings& settings, const Transfer& transfer)
+      : observer_(settings.observer), transfer_(transfer) {
+    tell(true, transfer.bytes);
+  }
+  Observation(const Observation&) = delete;
+  Observation& operator=(const Observation&) = delete;
+  ~Observation() { tell(false, staged_bytes_); }
+
+  void succeed() { staged_bytes_ = transfer_.bytes; }
+
+ private:
+  void tell(bool begins, std::size_t bytes) const {
+    if (observer_ != nullptr) observer_(begins, transfer_.direction == Direction::up, bytes);
+  }
+
+  StagingObserver observer_;
+  Transfer transfer_;
+  std::size_t staged_bytes_ = 0;
+};
+
 }  // namespace
 
 Stager::Stager(const cuda::Driver& driver, const Settings& settings, int gpu)
@@ -97,6 +119,7 @@ std::optional<Refusal> Stager::copy_the_fastest_way(Transfer transfer, bool unto
                .try_emplace({transfer.direction, untouched, size_class}, ways.size(),
                             2 * settings_.ring_bytes, !settings_.always)
                .first->second;
+  Observation observation(settings_, transfer);
   std::size_t way = last_->choose(transfer.bytes);
   if (constexpr std::size_t slice = Chooser::driver_trial_bytes;
       way == Chooser::driver && last_->is_trial() && transfer.bytes >= 4 * slice) {
@@ -116,6 +139,7 @@ std::optional<Refusal> Stager::copy_the_fastest_way(Transfer transfer, bool unto
   }
   lane_->stage(transfer, ways[way - 1]);
   last_->record(way, transfer.bytes, watch.elapsed().count());
+  observation.succeed();
   return std::nullopt;
 }
 

@@ -4,6 +4,7 @@
 
 #include "report/overview.hpp"
 #include "report/report.hpp"
+#include "report/tables.hpp"
 
 namespace gpuwhy::report {
 namespace {
@@ -18,13 +19,28 @@ Json or_null(const std::optional<T>& value) {
 Json to_json(const diagnose::Finding& finding) {
   std::string fix = finding.fix;
   for (const std::string& command : finding.commands) fix += "\n" + command;
-  return {{"id", finding.id},
-          {"severity", name(finding.severity)},
-          {"gpu", or_null(finding.gpu)},
-          {"summary", finding.summary},
-          {"evidence", finding.evidence},
-          {"fix", fix},
-          {"commands", finding.commands}};
+  Json json = {{"id", finding.id},
+               {"severity", name(finding.severity)},
+               {"gpu", or_null(finding.gpu)},
+               {"summary", finding.summary},
+               {"evidence", finding.evidence},
+               {"fix", fix},
+               {"commands", finding.commands}};
+  if (finding.seconds_lost)
+    json.update({{"seconds_lost", *finding.seconds_lost}, {"upper_bound", finding.upper_bound}});
+  return json;
+}
+
+Json to_json(const record::Program& program) {
+  Json budget = Json::object();
+  for (const BudgetPart& part : budget_parts(program)) budget[part.key] = part.seconds;
+  return {{"name", or_null(program.name)},
+          {"exit_status", or_null(program.exit_status)},
+          {"signal", or_null(program.signal)},
+          {"partial", program.partial == true},
+          {"uses_cuda", program.uses_cuda()},
+          {"seconds", program.budget.total()},
+          {"budget", budget}};
 }
 
 Json to_json(const record::Gpu& gpu) {
@@ -60,6 +76,7 @@ std::string render_json(const Report& report) {
         {{"what", gap.what}, {"why", gap.why}, {"gpu", or_null(gap.gpu)}});
   }
   for (const record::Gpu& gpu : record.gpus) json["gpus"].push_back(to_json(gpu));
+  if (record.program) json["program"] = to_json(*record.program);
   // ASCII, so that no name can carry a control character to a terminal.
   return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }

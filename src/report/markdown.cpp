@@ -4,6 +4,7 @@
 #include "diagnose/words.hpp"
 #include "report/overview.hpp"
 #include "report/report.hpp"
+#include "report/tables.hpp"
 
 namespace gpuwhy::report {
 namespace {
@@ -22,19 +23,17 @@ std::string escaped(const std::string& text) {
   return result;
 }
 
-std::string table(const record::Record& record) {
-  std::string rows;
-  for (const record::Gpu& gpu : record.gpus) {
-    for (const Row& row : rate_rows(gpu)) {
-      if (!row.bytes_per_second) continue;
-      rows += fmt::format("| {} | {} | {} | {} | {} |\n", gpu.index, row.label,
-                          diagnose::rate_text(*row.bytes_per_second),
-                          row.limit ? diagnose::rate_text(*row.limit) : "",
-                          row.share() ? diagnose::share_text(*row.share()) : "");
-    }
-  }
-  return rows.empty() ? ""
-                      : "\n| GPU | | Measured | Limit | Share |\n|---|---|--:|--:|--:|\n" + rows;
+std::string markup(const Table& table) {
+  const auto line = [](const std::vector<std::string>& cells) {
+    std::string text = "|";
+    for (const std::string& cell : cells) text += " " + escaped(cell) + " |";
+    return text + "\n";
+  };
+  std::string text = "\n" + line(table.header) + "|---|";
+  for (std::size_t i = 1; i < table.header.size(); ++i) text += "--:|";
+  text += '\n';
+  for (const Table::Line& entry : table.lines) text += line(entry.cells);
+  return table.lines.empty() ? "" : text;
 }
 
 std::string section(const FindingGroup& group, const record::Record& record) {
@@ -57,7 +56,8 @@ std::string render_markdown(const Report& report) {
   if (const std::string title = machine_title(record); !title.empty())
     page += "\nMachine: " + escaped(title) + "\n";
   if (const std::string note = managed_note(record); !note.empty()) page += "\n" + note + "\n";
-  page += table(record);
+  if (!record.program) page += markup(rate_table(record));
+  for (const Table& table : tables(report)) page += markup(table);
   if (const auto notes = latency_notes(record); !notes.empty())
     page += fmt::format("\nTimes: {}\n", fmt::join(notes, " · "));
   for (const FindingGroup& group : group_findings(report.findings)) page += section(group, record);

@@ -65,6 +65,11 @@ std::vector<std::string> latency_notes(const record::Record& record) {
   return notes;
 }
 
+std::string subject(const record::Record& record) {
+  if (record.program) return record.program->name.value_or("trace");
+  return record.host.name.value_or("gpuwhy");
+}
+
 std::string machine_title(const record::Record& record) {
   std::map<std::string, int> models;
   for (const record::Gpu& gpu : record.gpus)
@@ -82,6 +87,7 @@ std::string machine_title(const record::Record& record) {
 }
 
 std::string managed_note(const record::Record& record) {
+  if (record.program) return "";
   if (std::ranges::count(record.not_measured, record::managed_not_asked,
                          &record::NotMeasured::why) == 0)
     return "";
@@ -131,6 +137,9 @@ std::vector<FindingGroup> group_findings(const std::vector<diagnose::Finding>& f
 
 std::string heading(const FindingGroup& group, const record::Record& record) {
   const diagnose::Finding& finding = *group.first;
+  if (finding.seconds_lost)
+    return fmt::format("{}{} lost: {}", finding.upper_bound ? "Up to " : "",
+                       time_text(*finding.seconds_lost), finding.summary);
   const bool several = record.gpus.size() > 1 || record.driver.visible_gpus > 1;
   return several && finding.gpu ? fmt::format("GPU {}: {}", *finding.gpu, finding.summary)
                                 : finding.summary;

@@ -15,10 +15,13 @@ Report::Report(record::Record measured)
     : record(std::move(measured)), findings(diagnose::diagnose(record)) {}
 
 bool Report::has_fault() const {
-  return !findings.empty() && findings.front().severity == Severity::fault;
+  return std::ranges::count(findings, Severity::fault, &diagnose::Finding::severity) > 0;
 }
 
 std::string Report::verdict() const {
+  if (record.program && !record.program->uses_cuda())
+    return record.program->partial == true ? "nothing could be traced"
+                                           : "no NVIDIA GPU work, so nothing to diagnose";
   if (!record.has_measurements()) return "nothing could be measured";
   const std::vector<FindingGroup> groups = group_findings(findings);
   const auto count = [&](Severity severity) {
@@ -31,7 +34,7 @@ std::string Report::verdict() const {
       faults == 0 ? "no faults" : fmt::format("{} fault{}", faults, faults == 1 ? "" : "s");
   if (faults == 0 && has_probe_gaps(record)) text += " in what was measured";
   if (ways > 0) text += fmt::format(", {} way{} to go faster", ways, ways == 1 ? "" : "s");
-  return text;
+  return record.program && record.program->partial == true ? text + " (partial trace)" : text;
 }
 
 std::string printable(std::string_view text) {

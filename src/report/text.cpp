@@ -10,6 +10,7 @@
 #include "diagnose/words.hpp"
 #include "report/overview.hpp"
 #include "report/report.hpp"
+#include "report/tables.hpp"
 
 namespace gpuwhy::report {
 namespace {
@@ -35,7 +36,8 @@ std::size_t width_of(std::string_view text) {
 std::string bar(double share) {
   constexpr std::array eighths{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
   constexpr std::size_t cells = 10;
-  const auto filled = static_cast<std::size_t>(std::round(std::min(share, 1.0) * cells * 8));
+  const auto filled =
+      static_cast<std::size_t>(std::round((share > 0 ? std::min(share, 1.0) : 0) * cells * 8));
   std::string text;
   for (std::size_t cell = 0; cell < filled / 8; ++cell) text += "█";
   text += eighths.at(filled % 8);
@@ -49,12 +51,9 @@ class TextPage {
 
   std::string render() {
     headline();
-    std::string figures;
-    if (record_.gpus.size() == 1) figures = one_gpu(record_.gpus.front());
-    if (record_.gpus.size() > 1) figures = many_gpus();
-    if (const auto notes = latency_notes(record_); !notes.empty())
-      figures += fmt::format("  {}\n", fmt::join(notes, " · "));
-    if (!figures.empty()) page_ += "\n" + figures;
+    if (const std::string text = record_.program ? "" : figures(); !text.empty())
+      page_ += "\n" + text;
+    for (const Table& table : tables(report_)) add(table);
     for (const FindingGroup& group : group_findings(report_.findings)) finding(group);
     if (const auto notes = gap_notes(record_); !notes.empty()) {
       page_ += "\n" + paint(bold, "Not measured") + "\n";
@@ -91,11 +90,43 @@ class TextPage {
   void headline() {
     const bool bad = report_.has_fault() || !record_.has_measurements();
     page_ +=
-        fmt::format("{}: {}\n", paint(bold, printable(record_.host.name.value_or("gpuwhy"))),
+        fmt::format("{}: {}\n", paint(bold, printable(subject(record_))),
                     paint(style_of(bad ? Severity::fault : Severity::normal), report_.verdict()));
     if (const std::string title = machine_title(record_); !title.empty()) paragraph("", "", title);
     if (const std::string note = managed_note(record_); !note.empty())
       page_ += paint(dim, note) + "\n";
+  }
+
+  void add(const Table& table) {
+    std::vector<std::vector<std::string>> lines{table.header};
+    for (const Table::Line& line : table.lines) lines.push_back(line.cells);
+    std::vector<std::size_t> widths(table.header.size());
+    for (std::vector<std::string>& cells : lines) {
+      for (std::size_t i = 0; i < cells.size(); ++i) {
+        cells[i] = printable(cells[i]);
+        widths[i] = std::max(widths[i], width_of(cells[i]));
+      }
+    }
+    page_ += '\n';
+    for (std::size_t row = 0; row < lines.size(); ++row) {
+      std::string text;
+      for (std::size_t i = 0; i < widths.size(); ++i) {
+        const std::string padding(widths[i] - width_of(lines[row][i]), ' ');
+        text += "  " + (i == 0 ? lines[row][i] + padding : padding + lines[row][i]);
+      }
+      if (row > 0 && table.lines[row - 1].share) text += "  " + bar(*table.lines[row - 1].share);
+      text.erase(text.find_last_not_of(' ') + 1);
+      page_ += (row == 0 ? paint(dim, text) : text) + "\n";
+    }
+  }
+
+  [[nodiscard]] std::string figures() const {
+    std::string text;
+    if (record_.gpus.size() == 1) text = one_gpu(record_.gpus.front());
+    if (record_.gpus.size() > 1) text = many_gpus();
+    if (const auto notes = latency_notes(record_); !notes.empty())
+      text += fmt::format("  {}\n", fmt::join(notes, " · "));
+    return text;
   }
 
   [[nodiscard]] std::string one_gpu(const record::Gpu& gpu) const {

@@ -25,9 +25,7 @@ class Check {
 
   record::Record run() {
     const platform::Stopwatch watch;
-    record_.gpuwhy_version = GPUWHY_VERSION;
-    record_.time = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
-    record_.host.name = platform::host_name();
+    record_ = begin_record();
     measure();
     record_.seconds = watch.elapsed().count();
     return std::move(record_);
@@ -194,6 +192,12 @@ class Check {
 };
 
 }  // namespace
+
+record::Record begin_record() {
+  return {.gpuwhy_version = GPUWHY_VERSION,
+          .time = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))),
+          .host = {.name = platform::host_name()}};
+}
 
 std::vector<std::string> probe_names() {
   std::vector<std::string> names(machine_probes.begin(), machine_probes.end());

@@ -21,6 +21,9 @@ struct CheckOptions {
 /// Told what is about to be measured.
 using Progress = std::function<void(const std::string& activity)>;
 
+/// A record that says only who measures, where and when.
+record::Record begin_record();
+
 /// The names that `only` and `skip` take.
 std::vector<std::string> probe_names();
 

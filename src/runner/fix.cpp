@@ -9,6 +9,7 @@
 #include "platform/system.hpp"
 #include "preload/protocol.hpp"
 #include "remedy/placement.hpp"
+#include "runner/installation.hpp"
 
 namespace gpuwhy::runner {
 namespace {
@@ -27,10 +28,7 @@ std::optional<platform::SharedLibrary> find_driver() {
 /// The preload takes the driver's name, and needs the real one under another name beside itself.
 /// A folder of two links gives it that without LD_LIBRARY_PATH, which scripts overwrite.
 void put_preload_before(const platform::SharedLibrary& driver) {
-  const fs::path library =
-      platform::own_executable().parent_path().parent_path() / "lib" / preload::library_name;
-  if (!fs::exists(library))
-    throw std::runtime_error(library.string() + " is missing; keep bin and lib together");
+  const fs::path library = bundled_library(preload::library_name);
   // The name that the loader used, which unlike the file behind it survives a driver upgrade.
   const fs::path real = fs::absolute(driver.name());
   const fs::path folder =

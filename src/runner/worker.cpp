@@ -37,6 +37,12 @@ class Worker {
     if (task.step == step::startup) {
       return record.startup.without_client.push_back(probe::time_start(task.gpu, record.driver));
     }
+    if (task.step == step::plain_costs || task.step == step::traced_costs) {
+      record::Program& program = record.program.emplace();
+      return probe::measure_operation_costs(
+          driver(), task.gpu,
+          task.step == step::plain_costs ? program.plain_costs : program.traced_costs);
+    }
     if (task.step == step::peers) {
       std::vector<record::Gpu*> gpus;
       for (record::Gpu& gpu : record.gpus) {
@@ -50,6 +56,7 @@ class Worker {
   void perform_on(record::Gpu& gpu, const Task& task, record::Record& record) {
     const auto sensors = [&] { return probe::Sensors(nvml(record), record, gpu); };
     if (task.step == step::sensors) return probe::describe_settings(sensors(), gpu);
+    if (task.step == step::watch) return probe::observe_clocks_if_loaded(sensors(), gpu.clocks);
     if (task.step == step::activity) return probe::observe_other_users(sensors(), gpu.activity);
 
     probe::Workbench& bench = bench_for(gpu);
@@ -70,6 +77,7 @@ class Worker {
     // The headline rates show the machine at its best; the numa probe shows the rest.
     const auto binding = probe::bind_near(record.host, gpu);
     if (task.step == step::pinned) return probe::measure_pinned_copies(bench, sensors(), gpu);
+    if (task.step == step::sizes) return probe::measure_copies_by_size(bench, gpu.copies);
     if (task.step == step::staged) return probe::measure_staged_copies(bench, gpu);
     if (task.step == step::managed) return probe::measure_managed_memory(bench, gpu.managed);
     if (task.step != step::pageable) throw std::invalid_argument("no such probe");

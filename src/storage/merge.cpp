@@ -52,12 +52,18 @@ bool is_filled_by(const record::Record& other, const NotMeasured& gap) {
 
 void merge_into(record::Record& record, const record::Record& later) {
   require_same(record.host.name, later.host.name, "the host");
+  if (record.program && later.program)
+    throw FormatError(
+        "an earlier file holds a trace too; explain one at a time, or use gpuwhy compare");
   const record::Record earlier = record;
   overlay(record, later);
+  for (const std::string& source : earlier.sources) {
+    if (std::ranges::count(record.sources, source) == 0) record.sources.push_back(source);
+  }
   record.not_measured.clear();
   for (const auto& [own, other] : {std::pair(&earlier, &later), std::pair(&later, &earlier)}) {
     for (const NotMeasured& gap : own->not_measured) {
-      if (!is_filled_by(*other, gap)) record.omit(gap);
+      if (own->program || !is_filled_by(*other, gap)) record.omit(gap);
     }
   }
 }

@@ -19,3 +19,14 @@ target_link_libraries(standin_nvml PRIVATE standin_core)
 
 add_library(standin_host SHARED host.cpp)
 target_link_libraries(standin_host PRIVATE standin_core PkgConfig::hwloc ${CMAKE_DL_LIBS})
+
+add_library(standin_cupti SHARED cupti.cpp)
+set_target_properties(standin_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION 13)
+target_link_libraries(standin_cupti PRIVATE standin_core)
+
+add_executable(acting_program acting_program.cpp)
+target_link_libraries(acting_program PRIVATE standin_cuda Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_options(acting_program PRIVATE -g -O0)
+foreach(target standin_cupti acting_program)
+  target_include_directories(${target} SYSTEM PRIVATE "${CUPTI_INCLUDE_DIR}")
+endforeach()

@@ -55,6 +55,9 @@ int attribute_of(const GpuScript& gpu, int attribute) {
 }  // namespace
 
 CUresult cuInit(unsigned /*flags*/) {
+  const char* injected = std::getenv("CUDA_INJECTION64_PATH");
+  if (void* library = injected != nullptr ? dlopen(injected, RTLD_NOW) : nullptr)
+    reinterpret_cast<int (*)()>(dlsym(library, "InitializeInjection"))();
   return call(__func__, [](Lock&) {
     if (!state().visible.empty()) return CUDA_SUCCESS;
     state().visible = visible_gpus();
@@ -87,7 +90,7 @@ extern "C" CUresult cuGetProcAddress(const char* name, void** function, int vers
 }
 
 CUresult cuDriverGetVersion(int* version) {
-  *version = 13000;
+  *version = script().cuda_version;
   return CUDA_SUCCESS;
 }
 

@@ -84,6 +84,13 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule /*module*/, const ch
   });
 }
 
+/// Only the acting program's kernel is ever asked about, and it takes one pointer.
+CUresult cuFuncGetParamInfo(CUfunction /*kernel*/, size_t position, size_t* offset, size_t* bytes) {
+  *offset = 0;
+  *bytes = sizeof(CUdeviceptr);
+  return position == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
 /// A script can also name a kernel among its failures.
 CUresult cuLaunchKernel(CUfunction kernel, unsigned blocks, unsigned /*grid_y*/,
                         unsigned /*grid_z*/, unsigned /*block_x*/, unsigned /*block_y*/,

@@ -24,9 +24,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(
     card_generation, replays, replays_per_gb, max_sm_mhz, sm_mhz, reasons, idle_reasons,
     limit_watts, default_limit_watts, hot_after_seconds, hot_sm_mhz, hot_reasons, other_processes,
     utilization, other_link_gbps, sliced_share, sliced_after_seconds, fail)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Script, release, init_ms, init_ms_per_gpu, cold_ms, context_ms,
-                                   shared_uplink_gbps, confidential, unkillable, bound_node,
-                                   forbidden_nodes, fail)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Script, release, cuda_version, init_ms, init_ms_per_gpu, cold_ms,
+                                   context_ms, shared_uplink_gbps, confidential, unkillable,
+                                   bound_node, forbidden_nodes, fail)
 
 namespace {
 

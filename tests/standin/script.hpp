@@ -51,6 +51,7 @@ struct Script {
   double init_ms = 0, init_ms_per_gpu = 0, cold_ms = 0, context_ms = 0;
   double shared_uplink_gbps = 1e9;
   bool confidential = false, unkillable = false;
+  int cuda_version = 13000;
   int bound_node = -1;
   std::vector<int> forbidden_nodes;
   Failures fail;

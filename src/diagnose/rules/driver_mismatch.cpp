@@ -37,8 +37,8 @@ Verdict driver_mismatch(const Record& record) {
 
   const auto code = driver.failure->code;
   const bool hidden = code == no_device && driver.visibility_restricted == true;
-  if (code != system_mismatch && code != compat_unsupported && (!releases_differ || hidden))
-    return std::nullopt;
+  const bool cuda_says_so = code == system_mismatch || code == compat_unsupported;
+  if (!cuda_says_so && (!releases_differ || hidden)) return std::nullopt;
   finding.evidence.push_back(driver.failure->text);
   if (code == compat_unsupported) {
     finding.fix =

@@ -1,0 +1,140 @@
+#!/usr/bin/env python3
+"""Measures `gpuwhy trace` on a real GPU: its verdicts on the examples, and what it costs."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+BENCH = Path(__file__).resolve().parent
+GPUWHY = str(BENCH.parent / "build/bin/gpuwhy")
+PROGRAMS = BENCH.parent / "build/examples/programs"
+ESTIMATED = ["pageable-copies", "small-copies", "alloc-churn", "launch-bound", "over-sync"]
+BOUNDED = [
+    "host-bound", "small-grid", "mapped-host-access", "debug-build", "jit-compile", "slow-environment",
+    "slow-startup", "gpu-shared", "too-small-to-time",
+]
+LAUNCHES_PER_STEP = 500
+
+
+def example(cause: str, form: str = "slow", *arguments: object) -> list[str]:
+    program = PROGRAMS / cause.replace("-", "_")
+    if form == "fixed" and (rebuilt := Path(f"{program}_fixed")).exists():
+        program = rebuilt
+    return [str(program), form, *map(str, arguments)]
+
+
+def own_seconds(command: list[str]) -> float:
+    """The time that the program prints for its own loop."""
+    run = subprocess.run(command, stdout=subprocess.PIPE, text=True, timeout=300, check=True)
+    return float((run.stdout.split() or ["0"])[-1])
+
+
+class Bench:
+    def __init__(self, folder: Path, repeats: int) -> None:
+        self.folder, self.repeats = folder, repeats
+        # One trace probes the machine, and the rest take their limits from its record.
+        self.machine = folder / "machine.json"
+        self.report = folder / "report"
+        own_seconds([GPUWHY, "trace", "-o", str(self.machine), "--report", str(self.report), *example("pageable-copies")])
+
+    def tracer(self, name: str) -> list[str]:
+        record = self.folder / f"{name}.json"
+        return [GPUWHY, "trace", "--machine", str(self.machine), "-o", str(record), "--format", "json", "--report", str(self.report)]
+
+    def findings(self, name: str, command: list[str]) -> list[dict[str, Any]]:
+        own_seconds(self.tracer(name) + command)
+        return list(json.loads(self.report.read_text())["findings"])
+
+    def median(self, command: list[str]) -> float:
+        return statistics.median(own_seconds(command) for _ in range(self.repeats))
+
+    def examples(self) -> None:
+        def listed(findings: list[dict[str, Any]]) -> str:
+            return ", ".join(f"{f['id']} ({f['severity']})" for f in findings) or "none"
+
+        print("| Example | Findings | In the fixed form | Estimate, s | Measured, s | Error |")
+        for cause in ESTIMATED + BOUNDED:
+            slow = self.findings(cause, example(cause))
+            fixed = self.findings(f"{cause}-fixed", example(cause, "fixed"))
+            cells = [cause, listed(slow), listed(fixed)]
+            if cause in ESTIMATED:
+                lost = sum(f["seconds_lost"] for f in slow if f["id"] == cause)
+                gain = self.median(example(cause)) - self.median(example(cause, "fixed"))
+                cells += [f"{lost:.3f}", f"{gain:.3f}", f"{lost / gain - 1:+.0%}"]
+            print("|", " | ".join(cells), "|", flush=True)
+        print("well-written:", listed(self.findings("well-written", example("well-written"))))
+
+    def plain_and_traced(self, command: list[str]) -> tuple[float, float]:
+        pairs = [(own_seconds(command), own_seconds(self.tracer("cost") + command)) for _ in range(self.repeats)]
+        return statistics.median(p[0] for p in pairs), statistics.median(p[1] for p in pairs)
+
+    def cost(self) -> None:
+        plain, traced = self.plain_and_traced(example("well-written", "slow", 600))
+        print(f"GPU-bound: {plain:.3f} s plain, {traced:.3f} s traced, {traced / plain - 1:+.2%}")
+        steps = 300
+        each = [1e6 * s / (steps * LAUNCHES_PER_STEP) for s in self.plain_and_traced(example("launch-bound", "slow", steps))]
+        print(f"A launch: {each[0]:.2f} µs plain, {each[1]:.2f} µs traced, {each[1] - each[0]:+.2f}")
+
+    def scale(self) -> None:
+        def peak_megabytes(command: list[str]) -> list[float]:
+            """Of the process and of its child, read until the child ends."""
+            peaks: dict[str, float] = {}
+            with subprocess.Popen(command, stdout=subprocess.DEVNULL) as run:
+                while True:
+                    try:
+                        run.wait(0.1)
+                        return list(peaks.values())
+                    except subprocess.TimeoutExpired:
+                        peaks.update(family_peaks(run.pid))
+
+        plain = peak_megabytes(example("launch-bound", "slow", 400))[0]
+        own, program = peak_megabytes(self.tracer("scale") + example("launch-bound", "slow", 10**7 // LAUNCHES_PER_STEP))[:2]
+        record = self.folder / "scale.json"
+        seen = json.loads(record.read_text())["program"]
+        print(
+            f"{seen['kernel_count']} kernels, partial: {seen['partial']}; gpuwhy {own:.0f} MB, "
+            f"{program - plain:.0f} MB more in the program; record {record.stat().st_size} bytes"
+        )
+
+    def frameworks(self) -> None:
+        for name in ("torch", "cupy", "jax"):
+            own_seconds([*self.tracer(name), sys.executable, str(BENCH / "workloads.py"), name])
+            subprocess.run([GPUWHY, "explain", self.folder / f"{name}.json"], check=False)
+
+
+def family_peaks(parent: int) -> dict[str, float]:
+    peaks = {}
+    for status in sorted(Path("/proc").glob("[0-9]*/status"), key=lambda path: int(path.parent.name)):
+        try:
+            fields = dict(line.split(":", 1) for line in status.read_text().splitlines())
+            if parent in (int(fields["Pid"]), int(fields["PPid"])):
+                peaks[fields["Pid"]] = int(fields.get("VmHWM", fields["VmRSS"]).split()[0]) * 1024 / 1e6
+        except (OSError, KeyError):
+            continue  # It has ended meanwhile.
+    return peaks
+
+
+def main() -> None:
+    parts = ["examples", "cost", "scale", "frameworks"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help="of " + ", ".join(parts))
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the records")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(parts):
+        parser.error(f"no such part: {', '.join(sorted(unknown))}")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["CUDA_CACHE_PATH"] = scratch  # Empty, so that the JIT example compiles.
+        bench = Bench(options.keep or Path(scratch), options.repeats)
+        for name in options.parts or parts:
+            getattr(bench, name)()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,36 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "diagnose/losses.hpp"
+#include "diagnose/words.hpp"
+
+namespace gpuwhy::diagnose::traced {
+namespace {
+
+// One or two pauses are a program's phases, not its loop.
+constexpr std::uint64_t fewest_gaps = 3;
+
+}  // namespace
+
+Verdict host_bound(const Record& record, const Program& program) {
+  const record::Stall& stall = program.stalls.host_work;
+  if (stall.count < fewest_gaps || !gaps_are_real(record, program)) return std::nullopt;
+  Finding finding{.id = "host-bound",
+                  .summary = "The GPU waits for the program's own work on the host.",
+                  .evidence = {fmt::format(
+                      "It idles {} times, {} on average; kernels run {} in all.", stall.count,
+                      time_text(stall.seconds / static_cast<double>(stall.count)),
+                      time_text(program.budget.kernels))},
+                  .fix =
+                      "Prepare the next batch on other threads (in PyTorch: num_workers), or move "
+                      "that work to the GPU. A CPU profiler shows what it is.",
+                  .seconds_lost = stall.seconds,
+                  .upper_bound = true};
+  if (stall.name)
+    finding.evidence.push_back(
+        fmt::format("It comes before {}{}.", short_name(*stall.name), from(stall.site)));
+  return finding;
+}
+
+}  // namespace gpuwhy::diagnose::traced

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "platform/child.hpp"
+
+namespace gpuwhy::platform {
+
+/// The program could not be found or executed.
+class ExecError : public std::system_error {
+  using std::system_error::system_error;
+};
+
+struct Ending {
+  std::optional<int> status, signal;
+};
+
+/// A user's program as a child with this process's streams. While the object lives, signals sent
+/// to this process go to the program instead. One at a time, made before any thread.
+class Supervised {
+ public:
+  /// Throws ExecError and std::system_error.
+  Supervised(const std::vector<std::string>& command, const Environment& overrides);
+  Supervised(const Supervised&) = delete;
+  Supervised& operator=(const Supervised&) = delete;
+  ~Supervised();
+
+  /// Nothing while it runs.
+  std::optional<Ending> poll();
+
+ private:
+  std::optional<Ending> ending_;
+};
+
+/// Ends this process by that signal, and leaves the core file to the program.
+[[noreturn]] void die_by(int signal);
+
+}  // namespace gpuwhy::platform

@@ -1,0 +1,77 @@
+#include "report/tables.hpp"
+
+#include <fmt/format.h>
+
+#include "diagnose/losses.hpp"
+#include "diagnose/words.hpp"
+#include "report/overview.hpp"
+
+namespace gpuwhy::report {
+namespace {
+
+using diagnose::rate_text;
+using diagnose::share_text;
+using diagnose::time_text;
+
+Table budget_table(const record::Program& program) {
+  constexpr double least_share = 0.005;
+  const double whole = program.budget.total();
+  Table table{{"wall time", time_text(whole), ""}};
+  for (const BudgetPart& part : budget_parts(program)) {
+    const double share = part.seconds / whole;
+    if (share >= least_share)
+      table.lines.push_back({{part.label, time_text(part.seconds), share_text(share)}, share});
+  }
+  return table;
+}
+
+}  // namespace
+
+std::vector<BudgetPart> budget_parts(const record::Program& program) {
+  const record::Budget& budget = program.budget;
+  return {{"startup", "CUDA's start", budget.startup},
+          {"loading", "JIT and loading", budget.loading},
+          {"kernels", "kernels", budget.kernels},
+          {"copies", "copies", budget.copies},
+          {"allocation", "allocation", budget.allocation},
+          {"launching", "launching", budget.launching},
+          {"waiting", "waiting", budget.waiting},
+          {"other_calls", "other CUDA calls", budget.other_calls},
+          {"host", "host work", budget.host},
+          {"tracer", "the tracer's set-up", budget.tracer}};
+}
+
+Table rate_table(const record::Record& record) {
+  Table table{{"", "GPU", "Measured", "Limit", "Share"}};
+  for (const record::Gpu& gpu : record.gpus) {
+    for (const Row& row : rate_rows(gpu)) {
+      if (!row.bytes_per_second) continue;
+      table.lines.push_back(
+          {{row.label, std::to_string(gpu.index), rate_text(*row.bytes_per_second),
+            row.limit ? rate_text(*row.limit) : "", row.share() ? share_text(*row.share()) : ""},
+           row.share()});
+    }
+  }
+  return table;
+}
+
+Table kernel_table(const record::Program& program) {
+  constexpr std::size_t most_lines = 10;
+  Table table{{"kernel", "launches", "each", "in all"}};
+  for (const record::KernelUse& kernel : program.kernels) {
+    if (table.lines.size() == most_lines) break;
+    table.lines.push_back(
+        {{diagnose::traced::short_name(kernel.name), std::to_string(kernel.use.count),
+          time_text(kernel.use.mean()), time_text(kernel.use.seconds)},
+         kernel.use.exposed_seconds / program.budget.kernels});
+  }
+  return table;
+}
+
+std::vector<Table> tables(const Report& report) {
+  const auto& program = report.record.program;
+  if (program && program->uses_cuda()) return {budget_table(*program)};
+  return {};
+}
+
+}  // namespace gpuwhy::report

@@ -1,0 +1,62 @@
+#include "timeline/event.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+
+namespace gpuwhy::timeline {
+namespace {
+
+using Names = std::initializer_list<std::string_view>;
+
+bool is_any(std::string_view name, Names names) { return std::ranges::count(names, name) > 0; }
+
+bool starts_with_any(std::string_view name, Names starts) {
+  return std::ranges::any_of(starts, [&](auto start) { return name.starts_with(start); });
+}
+
+bool is_trivial(std::string_view name) {
+  return is_any(name, {"GetDevice", "SetDevice", "GetLastError", "PeekAtLastError", "EventQuery",
+                       "StreamQuery", "StreamIsCapturing", "GetProcAddress", "GetExportTable",
+                       "DeviceGet", "DeviceGetAttribute", "DevicePrimaryCtxGetState"}) ||
+         starts_with_any(name, {"CtxGet", "CtxSetCurrent", "CtxPush", "CtxPop", "StreamGet",
+                                "PointerGet", "KernelGet", "ThreadExchange", "Occupancy",
+                                "FuncGetParamInfo", "FuncGetName", "TensorMap"});
+}
+
+}  // namespace
+
+std::string_view plain_call_name(std::string_view name) {
+  return name.substr(0, name.find('_', name.find_first_not_of('_')));
+}
+
+std::optional<Kind> classify_call(std::string_view name) {
+  name = plain_call_name(name);
+  if (!name.starts_with("cu")) return std::nullopt;
+  name.remove_prefix(name.starts_with("cuda") ? 4 : 2);
+  if (is_trivial(name)) return std::nullopt;
+  if (is_any(name,
+             {"Init", "InitDevice", "DeviceReset", "CtxCreate", "CtxDestroy",
+              "DevicePrimaryCtxRetain", "DevicePrimaryCtxRelease", "DevicePrimaryCtxReset"})) {
+    return Kind::startup;
+  }
+  if (starts_with_any(name, {"ModuleLoad", "LibraryLoad", "LinkAdd", "LinkComplete"}))
+    return Kind::module_load;
+  if (name.starts_with("Memcpy")) return Kind::copy_call;
+  if (name == "GraphLaunch") return Kind::graph_launch;
+  if (starts_with_any(name, {"LaunchKernel", "LaunchCooperative"})) return Kind::launch;
+  if (name.ends_with("Synchronize")) return Kind::wait;
+  if (name.starts_with("StreamBeginCapture")) return Kind::capture_begin;
+  if (name == "StreamEndCapture") return Kind::capture_end;
+  // Pool allocations are the cure for churn, so they do not count as it.
+  if (name.ends_with("Async")) return Kind::other_call;
+  if (is_any(name, {"MallocHost", "HostAlloc", "HostRegister", "MemAllocHost", "MemHostAlloc",
+                    "MemHostRegister"})) {
+    return Kind::allocate_pinned;
+  }
+  if (starts_with_any(name, {"Malloc", "MemAlloc", "MemCreate"})) return Kind::allocate;
+  if (starts_with_any(name, {"Free", "MemFree", "MemRelease"}) || name.ends_with("HostUnregister"))
+    return Kind::free;
+  return Kind::other_call;
+}
+
+}  // namespace gpuwhy::timeline

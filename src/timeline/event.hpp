@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace gpuwhy::timeline {
+
+using Nanoseconds = std::int64_t;
+
+enum class Kind : std::uint8_t {
+  // Work on a GPU.
+  kernel,
+  copy,
+  fill,
+  page_faults,
+  // Work inside the driver or the tracer, which may lie within a call.
+  tracer,
+  jit,
+  module_load,
+  startup,
+  // CUDA calls.
+  copy_call,
+  allocate,
+  allocate_pinned,
+  free,
+  launch,
+  graph_launch,
+  wait,
+  capture_begin,
+  capture_end,
+  other_call,
+};
+
+enum class Direction : std::uint8_t { up, down, device };
+enum class Memory : std::uint8_t { pageable, pinned, staged, device };
+
+/// Something that took time. Texts are numbered, with 0 for none.
+struct Event {
+  Nanoseconds start = 0, end = 0;
+  /// A copy's bytes, or a kernel's blocks.
+  std::uint64_t amount = 0;
+  /// Joins GPU work to the call that queued it, within one process.
+  std::uint32_t correlation = 0;
+  std::uint32_t name = 0, site = 0;
+  /// The stream of GPU work, or else the thread.
+  std::uint32_t lane = 0;
+  std::uint16_t process = 0, block_threads = 0;
+  std::uint8_t gpu = 0;
+  Kind kind = Kind::other_call;
+  Direction direction = Direction::device;
+  Memory memory = Memory::device;
+
+  [[nodiscard]] bool is_gpu_work() const { return kind <= Kind::fill; }
+  [[nodiscard]] bool is_call() const { return kind >= Kind::copy_call; }
+  [[nodiscard]] double seconds() const { return static_cast<double>(end - start) / 1e9; }
+};
+
+/// What a runtime or driver function does, by its name. Nothing for one that is too quick, and
+/// called too often, to be worth timing.
+std::optional<Kind> classify_call(std::string_view name);
+
+/// The name as it stands in source code: without a version or a stream family.
+std::string_view plain_call_name(std::string_view name);
+
+}  // namespace gpuwhy::timeline

@@ -1,0 +1,179 @@
+// A program for `gpuwhy trace` to run on the stand-in. Its arguments are acts, each a word and a
+// number; for those on the GPU it makes the callbacks and records that the real CUPTI would.
+#include <dlfcn.h>
+#include <elf.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <functional>
+#include <iostream>
+#include <map>
+#include <thread>
+#include <vector>
+
+#include "standin/cupti.hpp"
+
+namespace {
+
+constexpr std::size_t buffer_bytes = std::size_t{24} << 20U;
+constexpr const char* kernel_symbol = "_Z5solveIfEvPT_";
+
+const standin::CuptiPlayer* player = nullptr;
+std::uint32_t correlation = 0;
+CUdeviceptr argument = 0;
+
+std::uint64_t now() {
+  return static_cast<std::uint64_t>(
+      std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count());
+}
+
+void pause_for(int milliseconds) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
+}
+
+/// Lets the time pass, and records it as that activity.
+template <class Record>
+void take(int milliseconds, Record record) {
+  record.start = now();
+  if (milliseconds > 0) pause_for(milliseconds);
+  record.end = now();
+  if (player != nullptr) player->record(&record, sizeof record);
+}
+
+__attribute__((noinline)) void call(const char* function, const std::function<void()>& body,
+                                    const void* parameters = nullptr) {
+  std::uint64_t scratch = 0;
+  CUpti_CallbackData data{.functionName = function,
+                          .functionParams = parameters,
+                          .symbolName = kernel_symbol,
+                          .correlationData = &scratch,
+                          .correlationId = ++correlation};
+  for (const CUpti_ApiCallbackSite site : {CUPTI_API_ENTER, CUPTI_API_EXIT}) {
+    data.callbackSite = site;
+    if (player != nullptr) player->call(data);
+    if (site == CUPTI_API_ENTER && body) body();
+  }
+}
+
+void start_cuda() {
+  CUcontext context{};
+  cuInit(0);
+  cuDevicePrimaryCtxRetain(&context, 0);
+  cuCtxSetCurrent(context);
+  cuMemAlloc(&argument, buffer_bytes);
+  if (void* cupti = dlopen("libcupti.so.13", RTLD_NOW | RTLD_NOLOAD))
+    player = static_cast<const standin::CuptiPlayer*>(dlsym(cupti, standin::cupti_player_symbol));
+}
+
+void launch() {
+  void* pointer = &argument;
+  const cuLaunchKernel_params parameters{.kernelParams = &pointer};
+  call("cuLaunchKernel", nullptr, &parameters);
+}
+
+void run_kernel(int milliseconds) {
+  launch();
+  take(milliseconds, CUpti_ActivityKernel9{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                           .gridX = 1000,
+                                           .gridY = 1,
+                                           .gridZ = 1,
+                                           .blockX = 256,
+                                           .blockY = 1,
+                                           .blockZ = 1,
+                                           .correlationId = correlation,
+                                           .name = kernel_symbol});
+}
+
+void upload(int milliseconds) {
+  call("cuMemcpyHtoD_v2", [&] {
+    take(milliseconds, CUpti_ActivityMemcpy5{.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
+                                             .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_HTOD,
+                                             .srcKind = CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE,
+                                             .bytes = buffer_bytes,
+                                             .correlationId = correlation});
+  });
+}
+
+void count(CUpti_ActivityUnifiedMemoryCounterKind kind, int milliseconds, std::uint32_t flags = 0) {
+  take(milliseconds,
+       CUpti_ActivityUnifiedMemoryCounter2{.kind = CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER,
+                                           .counterKind = kind,
+                                           .value = milliseconds > 0 ? 12 : buffer_bytes,
+                                           .flags = flags});
+}
+
+void run_faulting_kernel(int milliseconds) {
+  const std::jthread faults(
+      [&] { count(CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT, milliseconds); });
+  run_kernel(milliseconds);
+  count(CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD, 0);
+}
+
+/// The sections that tell a -G build, in the least ELF file that holds them.
+void load_debug_module() {
+  using namespace std::string_literals;
+  const std::string names = ".nv_debug_info_reg_sass\0.text."s + kernel_symbol + '\0';
+  const Elf64_Ehdr header{
+      .e_ident = {0x7f, 'E', 'L', 'F'}, .e_shoff = sizeof(Elf64_Ehdr), .e_shnum = 2};
+  const std::array sections{Elf64_Shdr{.sh_offset = sizeof header + 2 * sizeof(Elf64_Shdr)},
+                            Elf64_Shdr{.sh_name = 24}};
+  player->load_module(std::string(reinterpret_cast<const char*>(&header), sizeof header)
+                          .append(reinterpret_cast<const char*>(sections.data()), sizeof sections) +
+                      names);
+}
+
+const std::map<std::string, std::function<void(int)>> acts{
+    {"cuda", [](int) { start_cuda(); }},
+    {"kernel", run_kernel},
+    {"kernels",
+     [](int count) {
+       while (count-- > 0) run_kernel(0);
+     }},
+    {"lost-kernels",
+     [](int count) {
+       while (count-- > 0) launch();
+     }},
+    {"upload", upload},
+    {"real-upload",
+     [](int) { cuMemcpyHtoD(argument, std::vector<char>(buffer_bytes).data(), buffer_bytes); }},
+    {"jit",
+     [](int milliseconds) {
+       take(milliseconds,
+            CUpti_ActivityJit{.kind = CUPTI_ACTIVITY_KIND_JIT,
+                              .jitOperationType = CUPTI_ACTIVITY_JIT_OPERATION_COMPILE});
+     }},
+    {"debug", [](int) { load_debug_module(); }},
+    {"mapped", [](int) { cuMemHostAlloc(reinterpret_cast<void**>(&argument), buffer_bytes, 0); }},
+    // Only ever on the stand-in: this program is linked to it.
+    {"managed",
+     [](int) {
+       call("cuMemAllocManaged",
+            [] { cuMemAllocManaged(&argument, buffer_bytes, CU_MEM_ATTACH_GLOBAL); });
+     }},
+    {"faulting-kernel", run_faulting_kernel},
+    {"evict",
+     [](int) {
+       count(CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH, 0,
+             CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_EVICTION);
+     }},
+    {"drop", [](int records) { player->drop(static_cast<std::size_t>(records)); }},
+    {"sleep", pause_for},
+    {"say", [](int number) { std::cout << number << std::endl; }},
+    {"fork-and-exit", [](int) { fork() == 0 ? std::exit(0) : static_cast<void>(wait(nullptr)); }},
+    {"close-all", [](int) { closefrom(3); }},
+    {"raise", [](int signal) { static_cast<void>(std::raise(signal)); }},
+    {"_exit", _exit},
+    {"exit", std::exit}};
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  for (int i = 1; i < argc; ++i) {
+    const std::string act = argv[i];
+    const std::size_t colon = act.find(':');
+    acts.at(act.substr(0, colon))(colon != std::string::npos ? std::stoi(act.substr(colon + 1))
+                                                             : 0);
+  }
+}
