@@ -20,8 +20,10 @@ gpuwhy_layer(storage USES gpuwhy_record fmt::fmt nlohmann_json::nlohmann_json)
 gpuwhy_layer(timeline USES gpuwhy_record)
 gpuwhy_layer(runner USES gpuwhy_probe gpuwhy_storage gpuwhy_timeline PkgConfig::libdw)
 gpuwhy_layer(diagnose USES gpuwhy_record fmt::fmt)
-gpuwhy_layer(report USES gpuwhy_diagnose nlohmann_json::nlohmann_json)
-gpuwhy_layer(import USES gpuwhy_timeline fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB pugixml::pugixml)
+gpuwhy_layer(compare USES gpuwhy_diagnose)
+gpuwhy_layer(report USES gpuwhy_compare nlohmann_json::nlohmann_json)
+gpuwhy_layer(import USES
+  gpuwhy_timeline gpuwhy_diagnose nlohmann_json::nlohmann_json ZLIB::ZLIB pugixml::pugixml)
 target_compile_definitions(gpuwhy_runner PUBLIC GPUWHY_VERSION="${PROJECT_VERSION}")
 target_include_directories(gpuwhy_runner SYSTEM PRIVATE "${CUPTI_INCLUDE_DIR}")
 

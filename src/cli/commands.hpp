@@ -42,6 +42,18 @@ struct FixCommand {
   [[nodiscard]] int run() const;
 };
 
+struct CompareCommand {
+  std::vector<std::string> paths;
+  OutputOptions output;
+  [[nodiscard]] int run() const;
+};
+
+struct HoldCommand {
+  /// Until a signal comes, if empty.
+  std::optional<double> seconds;
+  [[nodiscard]] int run() const;
+};
+
 struct ExplainCommand {
   std::vector<std::string> files;
   OutputOptions output;

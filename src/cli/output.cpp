@@ -14,6 +14,8 @@ bool obeys_escapes(platform::Stream stream) {
 
 std::string render(const report::Report& report, const OutputOptions& options) {
   if (options.format == "json") return report::render_json(report);
+  if (options.format == "html") return report::render_html(report);
+  if (options.format == "prometheus") return report::render_prometheus(report);
   if (options.format == "markdown") return report::render_markdown(report);
   return report::render_text(report,
                              options.report_file.empty() && obeys_escapes(options.stream) &&
@@ -31,7 +33,7 @@ ExitStatus deliver(const report::Report& report, const OutputOptions& options) {
   } else {
     platform::write_standard_error(page);
   }
-  if (!report.record.has_measurements()) return could_not;
+  if (!report.has_data()) return could_not;
   return report.has_fault() ? fault : no_fault;
 }
 

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "import/tool_output.hpp"
 #include "import/torch_trace.hpp"
 #include "platform/files.hpp"
+#include "storage/merge.hpp"
 #include "storage/record_json.hpp"
 
 namespace gpuwhy::cli {
@@ -23,17 +25,44 @@ std::string stem_for(const record::Record& record) {
   return stem;
 }
 
+/// Broken JSON is more likely a damaged record than another tool's output.
+bool is_meant_as_record(std::string_view head) {
+  const std::size_t first = head.find_first_not_of("\xef\xbb\xbf \t\r\n");
+  return first == std::string_view::npos ||
+         (head[first] == '{' && head.find("\"nvbandwidth\"") == std::string_view::npos);
+}
+
+template <class Body>
+void naming(const std::string& file, Body body) try {
+  body();
+} catch (const std::runtime_error& error) {
+  throw std::runtime_error((file == "-" ? "standard input" : file) + ": " + error.what());
+}
+
 }  // namespace
 
-std::string input_name(const std::string& file) { return file == "-" ? "standard input" : file; }
-
-record::Record read_any(const std::string& file) try {
-  import::Input input(file);
-  if (import::is_torch_trace(input.head())) return import::read_torch_trace(input);
-  input.limit(storage::max_record_bytes);
-  return storage::from_json(input.read_rest());
-} catch (const std::runtime_error& error) {
-  throw std::runtime_error(input_name(file) + ": " + error.what());
+record::Record read_together(const std::vector<std::string>& files) {
+  std::optional<record::Record> machine;
+  const auto add = [&](record::Record record) {
+    if (machine) return storage::merge_into(*machine, record);
+    machine = std::move(record);
+  };
+  // These come last, to find their GPUs among the records'.
+  std::vector<std::pair<std::string, std::string>> outputs;
+  for (const std::string& file : files) {
+    naming(file, [&] {
+      import::Input input(file);
+      if (import::is_torch_trace(input.head())) return add(import::read_torch_trace(input));
+      input.limit(storage::max_record_bytes);
+      if (is_meant_as_record(input.head())) return add(storage::from_json(input.read_rest()));
+      outputs.emplace_back(file, input.read_rest());
+    });
+  }
+  record::Record whole = std::move(machine).value_or(record::Record{});
+  for (const auto& output : outputs)
+    naming(output.first, [&] { import::read_tool_output(output.second, whole); });
+  if (!outputs.empty()) import::conclude(whole);
+  return whole;
 }
 
 void prepare_outputs(const std::string& record_path, const OutputOptions& output) {

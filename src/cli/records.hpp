@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "cli/output.hpp"
 #include "record/record.hpp"
@@ -9,10 +10,10 @@
 
 namespace gpuwhy::cli {
 
-std::string input_name(const std::string& file);
-
-/// A record, a trace or another tool's output, by its content. Errors name the file.
-record::Record read_any(const std::string& file);
+/// Records, a trace and other tools' output, each known by its content, as one machine. Errors name
+/// the file.
+record::Record read_together(const std::vector<std::string>& files);
+inline record::Record read_any(const std::string& file) { return read_together({file}); }
 
 /// Refuses, before any work is done, a -o or --report that cannot be written.
 void prepare_outputs(const std::string& record_path, const OutputOptions& output);

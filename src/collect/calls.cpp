@@ -118,7 +118,7 @@ void Calls::post_call(Event event, const void* subject, const CUpti_CallbackData
     thread.inspecting = true;
     if (event.kind != Kind::startup && event.kind != Kind::other_call)
       std::call_once(described_, [&] { describe_gpus(driver_, outbox_); });
-    event.site = outbox_.number(Topic::site, describe_stack());
+    event.site = inspect_stack(outbox_);
     if (launch != nullptr) inspect_launch(driver_, *launch, outbox_);
     thread.inspecting = false;
     const timeline::Nanoseconds now = steady_nanoseconds();

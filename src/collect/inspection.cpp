@@ -1,5 +1,6 @@
 #include "collect/inspection.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <map>
@@ -143,13 +144,31 @@ std::vector<std::string_view> debug_kernels(std::string_view cubin) {
   return kernels;
 }
 
-std::string describe_stack() {
+std::uint32_t inspect_stack(Outbox& outbox) {
+  const auto is_installed = [](const std::string& file) {
+    return file.find("/lib/python") != std::string::npos ||
+           file.find("-packages/") != std::string::npos || file.starts_with("<frozen");
+  };
   // Python's frames say more than the interpreter's own, and there is no need for both.
-  if (const std::string frame = platform::python_caller(); !frame.empty()) return "py " + frame;
+  if (const std::vector<platform::PythonFrame> frames = platform::python_stack(); !frames.empty()) {
+    auto own = std::ranges::find_if_not(frames, is_installed, &platform::PythonFrame::file);
+    if (std::any_of(frames.begin(), own, [](const auto& frame) {
+          return frame.file.ends_with("torch/autograd/profiler.py");
+        }))
+      outbox.post(Topic::second_profiler);
+    if (own == frames.end()) own = frames.begin();
+    return outbox.number(Topic::site, "py " + own->file.substr(own->file.rfind('/') + 1) + ":" +
+                                          own->line + " (" + own->function + ")");
+  }
   std::string text;
-  for (const platform::Frame& frame : platform::native_stack())
+  for (const platform::Frame& frame : platform::native_stack()) {
+    // A framework's own thread: nothing on it is the user's.
+    const bool ours = frame.module.find("libgpuwhy") != std::string::npos ||
+                      frame.module.find("/nvidia/") != std::string::npos;
+    if (!ours && is_installed(frame.module)) return 0;
     text += std::to_string(frame.offset) + " " + frame.module + "\n";
-  return text;
+  }
+  return outbox.number(Topic::site, text);
 }
 
 }  // namespace gpuwhy::collect

@@ -21,7 +21,7 @@ void inspect_launch(const cuda::Driver& driver, const CUpti_CallbackData& call, 
 /// The kernels of a cubin, if it was built with -G.
 std::vector<std::string_view> debug_kernels(std::string_view cubin);
 
-/// The calling thread's stack, in the form of Topic::site.
-std::string describe_stack();
+/// Posts the calling thread's stack as a site, and returns its number.
+std::uint32_t inspect_stack(Outbox& outbox);
 
 }  // namespace gpuwhy::collect

@@ -37,6 +37,7 @@ enum class Topic : std::uint32_t {
   migrated,         ///< amount (bytes).
   evicted,          ///< amount (bytes).
   dropped,          ///< amount (records).
+  second_profiler,  ///< The program runs torch.profiler, which came too late to get CUPTI.
   trouble,          ///< Why nothing can be collected.
   goodbye,          ///< Everything has been sent.
 };

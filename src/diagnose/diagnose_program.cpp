@@ -25,6 +25,7 @@ constexpr std::array program_rules{traced::slow_environment,
                                    launch_bound,
                                    host_bound,
                                    small_grid,
+                                   outside_cuda,
                                    too_small_to_time};
 
 constexpr double fault_share = 0.25;

@@ -106,6 +106,12 @@ std::string short_name(const std::string& kernel) {
   return name.substr(0, end) + "…";
 }
 
+std::string leading_kernel(const record::Stall& stall) {
+  // Name and site are each the commonest, and may be of different launches.
+  if (stall.site) return "The gaps end at launches from " + *stall.site + ".";
+  return stall.name ? "The gaps end at " + short_name(*stall.name) + "." : "";
+}
+
 std::string from(const std::optional<std::string>& site) { return site ? " from " + *site : ""; }
 
 }  // namespace gpuwhy::diagnose::traced

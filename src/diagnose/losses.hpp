@@ -43,6 +43,9 @@ KernelLoss sum_over_kernels(const Program& program,
 /// A kernel's name without its return type, parameters and long template arguments.
 std::string short_name(const std::string& kernel);
 
+/// A sentence on what ends the gaps; empty if nothing is known.
+std::string leading_kernel(const record::Stall& stall);
+
 /// Such as " from train.py:42 (step)"; empty without a site.
 std::string from(const std::optional<std::string>& site);
 

@@ -25,6 +25,7 @@ Verdict managed_in_host_memory(const Record& record, const Program& program);
 Verdict throttled(const Record& record, const Program& program);
 Verdict gpu_shared(const Record& record, const Program& program);
 Verdict slow_environment(const Record& record, const Program& program);
+Verdict outside_cuda(const Record& record, const Program& program);
 Verdict too_small_to_time(const Record& record, const Program& program);
 
 }  // namespace gpuwhy::diagnose::traced

@@ -1,7 +1,10 @@
 #include "platform/interruption.hpp"
 
 #include <array>
+#include <cmath>
 #include <csignal>
+
+#include "platform/clock.hpp"
 
 namespace gpuwhy::platform {
 namespace {
@@ -30,6 +33,24 @@ DeferredInterruption::DeferredInterruption() { replace_handlers(SIG_DFL, note); 
 DeferredInterruption::~DeferredInterruption() {
   replace_handlers(note, SIG_DFL);
   if (received != 0) static_cast<void>(std::raise(received));
+}
+
+StopSignals::StopSignals() {
+  sigemptyset(&signals_);
+  sigaddset(&signals_, SIGINT);
+  sigaddset(&signals_, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+}
+
+void StopSignals::wait(std::optional<double> seconds) const {
+  const Stopwatch watch;
+  // Being stopped and continued ends a wait too.
+  for (int result = -1; result < 0 && !(seconds && watch.elapsed().count() >= *seconds);) {
+    const double left = std::max(seconds.value_or(0) - watch.elapsed().count(), 0.0);
+    const timespec limit{static_cast<time_t>(left),
+                         static_cast<long>(1e9 * (left - std::floor(left)))};
+    result = sigtimedwait(&signals_, nullptr, seconds ? &limit : nullptr);
+  }
 }
 
 void throw_if_interrupted() {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <csignal>
 #include <exception>
+#include <optional>
 
 namespace gpuwhy::platform {
 
@@ -20,5 +22,16 @@ class DeferredInterruption {
 };
 
 void throw_if_interrupted();
+
+/// Holds SIGINT and SIGTERM back from its making on, also in threads that start later.
+class StopSignals {
+ public:
+  StopSignals();
+  /// Sleeps until one has come, or for that long.
+  void wait(std::optional<double> seconds) const;
+
+ private:
+  sigset_t signals_{};
+};
 
 }  // namespace gpuwhy::platform

@@ -82,11 +82,11 @@ std::vector<Frame> native_stack() {
   return frames;
 }
 
-std::string python_caller() {
+std::vector<PythonFrame> python_stack() {
   constexpr std::string_view before_file = "File \"", before_line = "\", line ",
                              before_name = " in ";
   const std::string text = python_traceback();
-  std::string innermost;
+  std::vector<PythonFrame> frames;
   for (std::size_t at = 0; (at = text.find(before_file, at)) != std::string::npos;) {
     at += before_file.size();
     const std::size_t line = text.find(before_line, at);
@@ -96,17 +96,10 @@ std::string python_caller() {
     const auto between = [&](std::size_t from, std::size_t to) {
       return text.substr(from, to - from);
     };
-    const std::string file = between(at, line);
-    std::string frame = std::filesystem::path(file).filename().string() + ":" +
-                        between(line + before_line.size(), name) + " (" +
-                        between(name + before_name.size(), end) + ")";
-    const bool installed = file.find("/lib/python") != std::string::npos ||
-                           file.find("-packages/") != std::string::npos ||
-                           file.starts_with("<frozen");
-    if (!installed) return frame;
-    if (innermost.empty()) innermost = std::move(frame);
+    frames.push_back({between(at, line), between(line + before_line.size(), name),
+                      between(name + before_name.size(), end)});
   }
-  return innermost;
+  return frames;
 }
 
 }  // namespace gpuwhy::platform

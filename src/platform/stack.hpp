@@ -19,8 +19,12 @@ struct Frame {
 /// Innermost first.
 std::vector<Frame> native_stack();
 
-/// Such as "train.py:42 (step)": the calling thread's innermost Python frame outside installed
-/// packages. Empty if it runs no Python, or a Python that does not offer this.
-std::string python_caller();
+struct PythonFrame {
+  std::string file, line, function;
+};
+
+/// The calling thread's, innermost first. Empty if it runs no Python, or one that does not offer
+/// them.
+std::vector<PythonFrame> python_stack();
 
 }  // namespace gpuwhy::platform

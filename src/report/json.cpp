@@ -28,6 +28,42 @@ Json to_json(const diagnose::Finding& finding) {
                {"commands", finding.commands}};
   if (finding.seconds_lost)
     json.update({{"seconds_lost", *finding.seconds_lost}, {"upper_bound", finding.upper_bound}});
+  if (!finding.hosts.empty()) json["hosts"] = finding.hosts;
+  return json;
+}
+
+Json to_json(const compare::Metric& metric) {
+  return {{"what", metric.name},
+          {"gpu", or_null(metric.gpu)},
+          {"unit", metric.is_rate ? "bytes_per_second" : "seconds"}};
+}
+
+Json to_json(const compare::Comparison& comparison) {
+  Json json = {{"setup", Json::array()}, {"measurements", Json::array()}};
+  for (const auto& [before, after] : comparison.setup)
+    json["setup"].push_back({{"what", after.name},
+                             {"gpu", or_null(after.gpu)},
+                             {"before", before.value},
+                             {"after", after.value}});
+  for (const compare::MetricChange& change : comparison.metrics) {
+    constexpr std::array verdicts{"slower", "same", "faster"};
+    Json& entry = json["measurements"].emplace_back(to_json(change.after));
+    entry.update({{"before", change.before.typical},
+                  {"after", change.after.typical},
+                  {"verdict", verdicts.at(static_cast<std::size_t>(change.verdict))}});
+  }
+  return json;
+}
+
+Json to_json(const compare::GroupSummary& group) {
+  Json json = {
+      {"hardware", group.hardware}, {"machines", group.machines}, {"measurements", Json::array()}};
+  for (const compare::Spread& spread : group.spreads) {
+    Json& entry = json["measurements"].emplace_back(to_json(spread.metric));
+    entry.update({{"lowest", spread.values.front()},
+                  {"median", spread.median()},
+                  {"highest", spread.values.back()}});
+  }
   return json;
 }
 
@@ -77,6 +113,12 @@ std::string render_json(const Report& report) {
   }
   for (const record::Gpu& gpu : record.gpus) json["gpus"].push_back(to_json(gpu));
   if (record.program) json["program"] = to_json(*record.program);
+  if (report.comparison) json["comparison"] = to_json(*report.comparison);
+  if (report.fleet) {
+    json["fleet"] = Json::array();
+    for (const compare::GroupSummary& group : report.fleet->groups)
+      json["fleet"].push_back(to_json(group));
+  }
   // ASCII, so that no name can carry a control character to a terminal.
   return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }

@@ -56,9 +56,9 @@ std::string render_markdown(const Report& report) {
   if (const std::string title = machine_title(record); !title.empty())
     page += "\nMachine: " + escaped(title) + "\n";
   if (const std::string note = managed_note(record); !note.empty()) page += "\n" + note + "\n";
-  if (!record.program) page += markup(rate_table(record));
+  if (!record.program && !report.comparison) page += markup(rate_table(record));
   for (const Table& table : tables(report)) page += markup(table);
-  if (const auto notes = latency_notes(record); !notes.empty())
+  if (const auto notes = latency_notes(record); !notes.empty() && !report.comparison)
     page += fmt::format("\nTimes: {}\n", fmt::join(notes, " · "));
   for (const FindingGroup& group : group_findings(report.findings)) page += section(group, record);
   const std::vector<std::string> gaps = gap_notes(record);

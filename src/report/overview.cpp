@@ -65,9 +65,12 @@ std::vector<std::string> latency_notes(const record::Record& record) {
   return notes;
 }
 
-std::string subject(const record::Record& record) {
+std::string subject(const Report& report) {
+  const record::Record& record = report.record;
+  if (report.fleet) return fmt::format("{} machines", report.fleet->machines);
   if (record.program) return record.program->name.value_or("trace");
-  return record.host.name.value_or("gpuwhy");
+  return record.host.name.value_or(
+      record.sources.empty() ? "gpuwhy" : fmt::format("{}", fmt::join(record.sources, ", ")));
 }
 
 std::string machine_title(const record::Record& record) {
@@ -103,13 +106,14 @@ bool has_probe_gaps(const record::Record& record) {
 std::vector<std::string> gap_notes(const record::Record& record) {
   struct Gaps {
     std::vector<std::string> names;
+    std::set<std::string> known;
     std::set<int> gpus;
   };
   std::map<std::string, Gaps> by_reason;
   for (const record::NotMeasured& gap : record.not_measured) {
     if (gap.why == record::managed_not_asked) continue;
     Gaps& gaps = by_reason[gap.why];
-    if (std::ranges::count(gaps.names, gap.what) == 0) gaps.names.push_back(gap.what);
+    if (gaps.known.insert(gap.what).second) gaps.names.push_back(gap.what);
     if (gap.gpu && record.gpus.size() > 1) gaps.gpus.insert(*gap.gpu);
   }
   std::vector<std::string> notes;

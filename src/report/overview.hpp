@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "diagnose/finding.hpp"
-#include "record/record.hpp"
+#include "report/report.hpp"
 
 // What the reports for people show, whatever their mark-up.
 namespace gpuwhy::report {
@@ -24,8 +24,8 @@ std::vector<Row> rate_rows(const record::Gpu& gpu);
 /// Such as "first CUDA call 210 ms", for the times that were measured.
 std::vector<std::string> latency_notes(const record::Record& record);
 
-/// The program, or else the host.
-std::string subject(const record::Record& record);
+/// The program, or else the host, or else the tools whose output this is.
+std::string subject(const Report& report);
 
 /// Such as "NVIDIA H200 · driver 580.178.04 · PCIe 5 x16".
 std::string machine_title(const record::Record& record);

@@ -14,6 +14,31 @@ using diagnose::Severity;
 Report::Report(record::Record measured)
     : record(std::move(measured)), findings(diagnose::diagnose(record)) {}
 
+Report::Report(record::Record before, record::Record after)
+    : record(std::move(after)),
+      comparison(compare::compare(std::move(before), record)),
+      findings(comparison->findings) {
+  std::erase_if(record.not_measured, [](const record::NotMeasured& gap) {
+    return gap.why == record::managed_not_asked || gap.why == record::unsupported_sensor;
+  });
+  for (const record::NotMeasured& gap : comparison->not_compared)
+    record.not_measured.push_back(gap);
+}
+
+Report::Report(compare::Fleet judged, std::vector<record::NotMeasured> unreadable)
+    : record{.not_measured = std::move(unreadable)},
+      fleet(std::move(judged)),
+      findings(std::move(fleet->findings)) {}
+
+bool Report::has_data() const {
+  if (comparison) return !comparison->metrics.empty() || has_fault();
+  if (fleet)
+    return has_fault() || std::ranges::any_of(fleet->groups, [](const auto& group) {
+             return !group.spreads.empty();
+           });
+  return record.has_measurements();
+}
+
 bool Report::has_fault() const {
   return std::ranges::count(findings, Severity::fault, &diagnose::Finding::severity) > 0;
 }
@@ -22,7 +47,17 @@ std::string Report::verdict() const {
   if (record.program && !record.program->uses_cuda())
     return record.program->partial == true ? "nothing could be traced"
                                            : "no NVIDIA GPU work, so nothing to diagnose";
-  if (!record.has_measurements()) return "nothing could be measured";
+  if (!has_data())
+    return comparison || fleet ? "nothing could be compared" : "nothing could be measured";
+  if (comparison && !has_fault()) {
+    const auto count = [&](compare::MetricChange::Verdict verdict) {
+      return std::ranges::count(comparison->metrics, verdict, &compare::MetricChange::verdict);
+    };
+    if (count(compare::MetricChange::Verdict::slower) > 0)
+      return "slower, but measured on a busy GPU";
+    return fmt::format("no regression in {} measurements, {} faster", comparison->metrics.size(),
+                       count(compare::MetricChange::Verdict::faster));
+  }
   const std::vector<FindingGroup> groups = group_findings(findings);
   const auto count = [&](Severity severity) {
     return std::ranges::count(groups, severity,

@@ -7,7 +7,6 @@
 #include "report/overview.hpp"
 
 namespace gpuwhy::report {
-namespace {
 
 using diagnose::rate_text;
 using diagnose::share_text;
@@ -25,8 +24,6 @@ Table budget_table(const record::Program& program) {
   return table;
 }
 
-}  // namespace
-
 std::vector<BudgetPart> budget_parts(const record::Program& program) {
   const record::Budget& budget = program.budget;
   return {{"startup", "CUDA's start", budget.startup},
@@ -42,13 +39,14 @@ std::vector<BudgetPart> budget_parts(const record::Program& program) {
 }
 
 Table rate_table(const record::Record& record) {
-  Table table{{"", "GPU", "Measured", "Limit", "Share"}};
+  Table table{{"", "measured", "limit", "share"}};
   for (const record::Gpu& gpu : record.gpus) {
     for (const Row& row : rate_rows(gpu)) {
       if (!row.bytes_per_second) continue;
       table.lines.push_back(
-          {{row.label, std::to_string(gpu.index), rate_text(*row.bytes_per_second),
-            row.limit ? rate_text(*row.limit) : "", row.share() ? share_text(*row.share()) : ""},
+          {{record.gpus.size() > 1 ? fmt::format("GPU {} {}", gpu.index, row.label) : row.label,
+            rate_text(*row.bytes_per_second), row.limit ? rate_text(*row.limit) : "",
+            row.share() ? share_text(*row.share()) : ""},
            row.share()});
     }
   }
@@ -69,9 +67,17 @@ Table kernel_table(const record::Program& program) {
 }
 
 std::vector<Table> tables(const Report& report) {
-  const auto& program = report.record.program;
-  if (program && program->uses_cuda()) return {budget_table(*program)};
-  return {};
+  std::vector<Table> all;
+  if (report.comparison) {
+    all = {setup_table(*report.comparison), change_table(*report.comparison, Extent::brief)};
+  } else if (report.fleet) {
+    for (const compare::GroupSummary& group : report.fleet->groups)
+      all.push_back(group_table(group));
+  } else if (const auto& program = report.record.program; program && program->uses_cuda()) {
+    all = {budget_table(*program)};
+  }
+  std::erase_if(all, [](const Table& table) { return table.lines.empty(); });
+  return all;
 }
 
 }  // namespace gpuwhy::report

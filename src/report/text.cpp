@@ -51,7 +51,8 @@ class TextPage {
 
   std::string render() {
     headline();
-    if (const std::string text = record_.program ? "" : figures(); !text.empty())
+    if (const std::string text = record_.program || report_.comparison ? "" : figures();
+        !text.empty())
       page_ += "\n" + text;
     for (const Table& table : tables(report_)) add(table);
     for (const FindingGroup& group : group_findings(report_.findings)) finding(group);
@@ -88,9 +89,9 @@ class TextPage {
   }
 
   void headline() {
-    const bool bad = report_.has_fault() || !record_.has_measurements();
+    const bool bad = report_.has_fault() || !report_.has_data();
     page_ +=
-        fmt::format("{}: {}\n", paint(bold, printable(subject(record_))),
+        fmt::format("{}: {}\n", paint(bold, printable(subject(report_))),
                     paint(style_of(bad ? Severity::fault : Severity::normal), report_.verdict()));
     if (const std::string title = machine_title(record_); !title.empty()) paragraph("", "", title);
     if (const std::string note = managed_note(record_); !note.empty())

@@ -6,8 +6,9 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <span>
 #include <sstream>
+#include <utility>
+#include <vector>
 
 #include "timeline/timeline.hpp"
 
@@ -35,44 +36,12 @@ bool is_users_source(std::string_view path) {
              [&](const char* part) { return path.find(part) != std::string_view::npos; });
 }
 
-std::optional<std::string> place(const char* file, Dwarf_Word line) {
-  if (file == nullptr || line == 0 || !is_users_source(file)) return std::nullopt;
-  return fmt::format("{}:{}", fs::path(file).filename().string(), line);
-}
-
-/// The innermost line of the user's, also where a header's code was inlined into it.
-std::optional<std::string> source_line(Dwfl_Module* module, Dwarf_Addr address) {
-  Dwfl_Line* entry = dwfl_module_getsrc(module, address);
-  int line = 0;
-  const char* file = dwfl_lineinfo(entry, nullptr, &line, nullptr, nullptr, nullptr);
-  if (file == nullptr) return std::nullopt;
-  if (auto own = place(file, static_cast<Dwarf_Word>(line))) return own;
-
-  Dwarf_Addr bias = 0;
-  Dwarf_Die* unit = dwfl_module_addrdie(module, address, &bias);
-  Dwarf_Files* files = nullptr;
-  Dwarf_Die* scopes = nullptr;
-  if (dwarf_getsrcfiles(unit, &files, nullptr) != 0 ||
-      dwarf_getscopes(unit, address - bias, &scopes) <= 0)
-    return std::nullopt;
-  Dwarf_Die innermost = *scopes;
-  std::free(scopes);
-  const int count = dwarf_getscopes_die(&innermost, &scopes);
-  if (count <= 0) return std::nullopt;
-  const std::unique_ptr<Dwarf_Die, void (*)(void*)> owner(scopes, std::free);
-  for (Dwarf_Die& scope : std::span(scopes, static_cast<std::size_t>(count))) {
-    const auto number = [&](unsigned name) {
-      Dwarf_Attribute attribute;
-      Dwarf_Word value = 0;
-      dwarf_formudata(dwarf_attr(&scope, name, &attribute), &value);
-      return value;
-    };
-    if (auto caller = place(dwarf_filesrc(files, number(DW_AT_call_file), nullptr, nullptr),
-                            number(DW_AT_call_line)))
-      return caller;
-  }
-  return std::nullopt;
-}
+/// A function on the stack, or one that was inlined there.
+struct Place {
+  std::string function;
+  const char* file = nullptr;
+  Dwarf_Word line = 0;
+};
 
 std::string function_at(Dwfl_Module* module, Dwarf_Addr address) {
   const char* symbol = dwfl_module_addrname(module, address);
@@ -80,7 +49,47 @@ std::string function_at(Dwfl_Module* module, Dwarf_Addr address) {
   constexpr std::string_view unnamed = "(anonymous namespace)::";
   for (std::size_t at = 0; (at = name.find(unnamed)) != std::string::npos;)
     name.erase(at, unnamed.size());
-  return name.substr(0, std::min(name.find('('), longest_function));
+  if (name.starts_with("void ")) name.erase(0, name.find(' ') + 1);
+  return name.substr(0, std::min(name.find_first_of("(<"), longest_function));
+}
+
+/// The scopes around an address as the compiler laid them out, innermost first.
+std::vector<Dwarf_Die> scopes_at(Dwarf_Die* unit, Dwarf_Addr address) {
+  Dwarf_Die* found = nullptr;
+  if (dwarf_getscopes(unit, address, &found) <= 0) return {};
+  Dwarf_Die innermost = *found;
+  std::free(found);
+  const int count = dwarf_getscopes_die(&innermost, &found);
+  if (count <= 0) return {};
+  const std::unique_ptr<Dwarf_Die, void (*)(void*)> owner(found, std::free);
+  return {found, found + count};
+}
+
+/// Innermost first.
+std::vector<Place> places_at(Dwfl_Module* module, Dwarf_Addr address) {
+  int line = 0;
+  const char* file =
+      dwfl_lineinfo(dwfl_module_getsrc(module, address), nullptr, &line, nullptr, nullptr, nullptr);
+  std::vector<Place> places{{"", file, static_cast<Dwarf_Word>(line)}};
+  Dwarf_Addr bias = 0;
+  Dwarf_Die* unit = dwfl_module_addrdie(module, address, &bias);
+  if (Dwarf_Files* files = nullptr;
+      unit != nullptr && dwarf_getsrcfiles(unit, &files, nullptr) == 0) {
+    for (Dwarf_Die& scope : scopes_at(unit, address - bias)) {
+      if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine) continue;
+      const auto number = [&](unsigned name) {
+        Dwarf_Attribute attribute;
+        Dwarf_Word value = 0;
+        dwarf_formudata(dwarf_attr(&scope, name, &attribute), &value);
+        return value;
+      };
+      if (const char* name = dwarf_diename(&scope)) places.back().function = name;
+      places.push_back({"", dwarf_filesrc(files, number(DW_AT_call_file), nullptr, nullptr),
+                        number(DW_AT_call_line)});
+    }
+  }
+  places.back().function = function_at(module, address);
+  return places;
 }
 
 }  // namespace
@@ -111,12 +120,20 @@ std::optional<std::string> CallSites::describe(const std::string& stack) {
     if (starts_with_any(
             file, {"libcu", "libnv", "libnccl", "libgpuwhy", "libc.so", "libstdc++", "libasan"}))
       continue;
-    Dwfl_Module* module = open(path);
-    const std::string function = function_at(module, address);
-    if (function.empty() || function == "_start" || is_cuda_function(function)) continue;
-    if (const auto line = source_line(module, address))
-      return fmt::format("{} ({})", *line, function);
-    if (!without_line) without_line = fmt::format("{} in {}", function, file);
+    std::string callee;
+    for (const Place& place : places_at(open(path), address)) {
+      // nvcc calls its stub from a host function that has the kernel's name and line.
+      const bool wraps_kernel =
+          std::exchange(callee, place.function).find("__device_stub_") != std::string::npos;
+      if (wraps_kernel || place.function.empty() || place.function == "_start" ||
+          is_cuda_function(place.function))
+        continue;
+      if (place.file != nullptr && is_users_source(place.file))
+        return fmt::format("{}:{} ({})", fs::path(place.file).filename().string(), place.line,
+                           place.function);
+      if (!without_line && place.file == nullptr)
+        without_line = fmt::format("{} in {}", place.function, file);
+    }
   }
   return without_line;
 }

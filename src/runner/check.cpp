@@ -196,7 +196,9 @@ class Check {
 record::Record begin_record() {
   return {.gpuwhy_version = GPUWHY_VERSION,
           .time = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))),
-          .host = {.name = platform::host_name()}};
+          // Slurm's name for a node is the one by which it is drained.
+          .host = {.name = platform::environment_variable("SLURMD_NODENAME")
+                               .value_or(platform::host_name())}};
 }
 
 std::vector<std::string> probe_names() {

@@ -111,6 +111,9 @@ void Receiver::handle(Process& process, const Message& message, std::string_view
     case Topic::dropped:
       dropped_ += amount;
       return;
+    case Topic::second_profiler:
+      return record_.omit({"GPU work in the program's own torch.profiler trace",
+                           "only one profiler can use CUPTI at a time"});
     case Topic::trouble:
       record_.omit({"a process's CUDA work", std::string(text)});
       troubled_ = process.ended = true;

@@ -78,15 +78,15 @@ void Sweep::begin_kernel(Running& running, const Event* call) {
   const bool from_graph = call != nullptr && call->kind == Kind::graph_launch;
   if (kernel.kind == Kind::kernel) ++kernels_;
   if (kernel.kind == Kind::kernel && !from_graph) ++launched_kernels_;
-  if (has_run_.size() <= kernel.name) has_run_.resize(kernel.name + 1);
+  if (run_by_.size() <= kernel.name) run_by_.resize(kernel.name + 1);
   if (active_[Layer::kernel] == 0) {
     gaps_.end_with({.name = kernel.name,
                     .site = kernel.site,
-                    .first_of_its_name = !has_run_[kernel.name],
+                    .first_of_its_name = run_by_[kernel.name] <= kernel.process,
                     .just_in_time =
                         call != nullptr && !from_graph && kernel.start - call->end < just_in_time});
   }
-  has_run_[kernel.name] = true;
+  run_by_[kernel.name] = std::max(run_by_[kernel.name], kernel.process + 1U);
 
   GpuState& gpu = update_gpu(kernel.gpu);
   if (gpu.kernels > 0 && gpu.process != kernel.process)

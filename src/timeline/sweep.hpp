@@ -59,7 +59,8 @@ class Sweep {
   /// The time charged so far to one event that had been in the layer all along.
   ByLayer<double> share_;
   std::array<GpuState, 256> gpus_{};
-  std::vector<bool> has_run_;
+  /// By name: how many processes, which are numbered as they start, have been seen to run it.
+  std::vector<std::uint32_t> run_by_;
   Gaps gaps_;
   Uses uses_;
   std::uint64_t unmatched_frees_ = 0, unmatched_reallocations_ = 0;

@@ -39,7 +39,7 @@ TEST(Report, MarkdownHasTheTableAndKeepsNamesAsText) {
   record::Record record = test::healthy_record();
   record.gpus.front().name = "<b>|[x](http://y)\n# @all";
   const std::string page = render_markdown(Report(record));
-  EXPECT_THAT(page, HasSubstr("| pinned upload | 0 | 25.0 GB/s | 31.5 GB/s | 79% |"));
+  EXPECT_THAT(page, HasSubstr("| pinned upload | 25.0 GB/s | 31.5 GB/s | 79% |"));
   EXPECT_THAT(page, HasSubstr(R"(\<b\>\|\[x\](http\://y)\\x0a\# \@all)"));
 }
 

@@ -8,8 +8,8 @@
 namespace gpuwhy::diagnose::traced {
 namespace {
 
-// One or two pauses are a program's phases, not its loop.
-constexpr std::uint64_t fewest_gaps = 3;
+// A few pauses are a program's phases, not its loop.
+constexpr std::uint64_t fewest_gaps = 5;
 
 }  // namespace
 
@@ -27,9 +27,8 @@ Verdict host_bound(const Record& record, const Program& program) {
                       "that work to the GPU. A CPU profiler shows what it is.",
                   .seconds_lost = stall.seconds,
                   .upper_bound = true};
-  if (stall.name)
-    finding.evidence.push_back(
-        fmt::format("It comes before {}{}.", short_name(*stall.name), from(stall.site)));
+  if (const std::string words = leading_kernel(stall); !words.empty())
+    finding.evidence.push_back(words);
   return finding;
 }
 

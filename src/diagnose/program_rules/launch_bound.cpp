@@ -34,9 +34,8 @@ Verdict launch_bound(const Record& record, const Program& program) {
           "mode=\"reduce-overhead\"), fuse kernels, or use larger batches.",
       .seconds_lost = loss.seconds,
       .upper_bound = loss.uncertain};
-  if (stall.name)
-    finding.evidence.push_back(
-        fmt::format("One is {}{}.", short_name(*stall.name), from(stall.site)));
+  if (const std::string words = leading_kernel(stall); !words.empty())
+    finding.evidence.push_back(words);
   return finding;
 }
 

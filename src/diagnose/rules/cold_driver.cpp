@@ -32,7 +32,8 @@ Verdict cold_driver(const Record& record) {
           "The first CUDA call takes {}, and {} while another process holds the driver open.",
           time_text(*cold), time_text(*warm))},
       .fix =
-          "Keep the driver loaded with the persistence daemon. Exclusive compute mode is no cure.",
+          "Keep the driver loaded with the persistence daemon. Without root, leave gpuwhy hold "
+          "running instead. Exclusive compute mode is no cure.",
       .commands = {"sudo systemctl start nvidia-persistenced && sudo nvidia-smi -pm 1"}};
 }
 

@@ -28,10 +28,11 @@ Verdict driver_mismatch(const Record& record) {
   // Differing releases alone are no fault: the forward-compatibility package works that way.
   if (!driver.failure) {
     if (!driver.nvml_failure || driver.nvml_failure->code != nvml_mismatch) return std::nullopt;
+    finding.evidence.push_back(driver.nvml_failure->text);
+    if (!driver.visible_gpus) return finding;  // Nothing shows that CUDA still runs.
     finding.severity = Severity::advice;
     finding.summary =
         "CUDA runs, but NVML, which nvidia-smi uses, does not match the kernel module.";
-    finding.evidence.push_back(driver.nvml_failure->text);
     return finding;
   }
 

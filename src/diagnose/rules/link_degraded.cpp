@@ -140,7 +140,8 @@ Verdict older_slot(const Record& record, const Gpu& gpu, const Capability& link)
     return std::nullopt;
   }
   return describe(gpu, Severity::advice, loss(link.trained, *possible),
-                  fmt::format("The slot stops at generation {}.", link.trained.generation),
+                  fmt::format("The slot stops at generation {}{}.", link.trained.generation,
+                              link.shared_generation ? "" : ", or the link trained low"),
                   "If copies matter, use a newer slot, or lift a generation limit in the firmware. "
                   "Then confirm:");
 }
@@ -153,11 +154,34 @@ Verdict idles_low(const Record& /*record*/, const Gpu& gpu, const Capability& li
                   fmt::format("Under load it runs at {}.", link.trained.text()), "None.");
 }
 
+/// Another tool's reading of a link that had no known load.
+Verdict read_at_idle(const Record& record, const Gpu& gpu) {
+  const record::Link& link = gpu.link;
+  const auto idle = link_mode(link.idle_generation, link.idle_width);
+  if (record.sources.empty() || !idle) return std::nullopt;
+  const int generation = link.max_generation.value_or(link.card_generation.value_or(0));
+  const int width = link.max_width.value_or(0);
+  // Links drop their speed at idle as a rule, and their lanes only on some cards.
+  if (idle->width * width_divisor_for_fault <= width && record.host.laptop != true) {
+    return describe(gpu, Severity::advice,
+                    fmt::format("The link reads x{} of x{}.", idle->width, width),
+                    "Either it is saving power, or the slot is narrow or lanes failed to train.",
+                    "gpuwhy check decides, or this while the GPU copies:");
+  }
+  if (idle->generation >= std::max(generation, 2) && idle->width >= width) return std::nullopt;
+  return describe(gpu, Severity::normal,
+                  fmt::format("The link reads {} with no known load, which is no sign of a fault.",
+                              idle->text()),
+                  "Links slow down at idle to save power; only a reading under load counts.",
+                  "None.");
+}
+
 }  // namespace
 
 Verdict link_degraded(const Record& record, const Gpu& gpu) {
   const auto trained = trained_link(gpu);
-  if (!trained || gpu.virtualization == "vgpu") return std::nullopt;
+  if (gpu.virtualization == "vgpu") return std::nullopt;
+  if (!trained) return read_at_idle(record, gpu);
   const Capability link = capability_of(gpu, *trained);
   Verdict worst;
   for (const auto aspect : {trained_slow, trained_narrow, narrow_upstream, older_slot, idles_low}) {

@@ -12,11 +12,33 @@ constexpr double fault_share = 0.5;
 // Cloud hosts put GPUs behind hidden uplinks as narrow as a quarter of the GPU's own link.
 constexpr double fault_share_in_a_guest = 0.15;
 
+// Half the lanes, which is a common design, give more than this.
+constexpr double odd_share_of_capability = 0.3;
+
+/// Another tool's rates, beside a link that it read only at idle.
+Verdict far_below_capability(const Record& record, const Gpu& gpu) {
+  const auto possible = link_mode(gpu.link.max_generation, gpu.link.max_width);
+  const auto rate = std::max(gpu.copies.pinned.up.best(), gpu.copies.pinned.down.best());
+  if (record.sources.empty() || trained_link(gpu) || !possible || !rate ||
+      *rate >= odd_share_of_capability * possible->bytes_per_second())
+    return std::nullopt;
+  return Finding{
+      .id = "link-slow",
+      .summary = fmt::format("Pinned copies reach {} of what {} could carry.",
+                             share_text(*rate / possible->bytes_per_second()), possible->text()),
+      .evidence = {fmt::format(
+          "{} at best. The link may train low under load, or something else may be in the way.",
+          rate_text(*rate))},
+      .fix = "This decides:",
+      .commands = {"gpuwhy check"}};
+}
+
 }  // namespace
 
 Verdict link_slow(const Record& record, const Gpu& gpu) {
   const auto shortfall = find_shortfall(record, gpu);
-  if (!shortfall || host_memory_slow(record, gpu)) return std::nullopt;
+  if (!shortfall) return far_below_capability(record, gpu);
+  if (host_memory_slow(record, gpu)) return std::nullopt;
   Finding finding{
       .id = "link-slow",
       .summary = fmt::format(

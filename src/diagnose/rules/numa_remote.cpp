@@ -18,7 +18,7 @@ struct Loss {
 
 /// Each kind's two directions as one rate: the same bytes up and then down.
 std::optional<double> round_trip(const record::BothWays& rates) {
-  if (!rates.up.best() || !rates.down.best()) return std::nullopt;
+  if (!rates.up.best() || !rates.down.best()) return std::max(rates.up.best(), rates.down.best());
   return 2 / (1 / *rates.up.best() + 1 / *rates.down.best());
 }
 
@@ -26,12 +26,12 @@ Loss loss_between(const record::NodeCopies& near, const record::NodeCopies& far)
   Loss worst;
   for (const auto& [kind, member] : {std::pair("Pinned", &record::NodeCopies::pinned),
                                      std::pair("Pageable", &record::NodeCopies::pageable)}) {
+    if ((near.*member).up.best().has_value() != (far.*member).up.best().has_value()) continue;
     const auto fast = round_trip(near.*member);
     const auto slow = round_trip(far.*member);
     if (!fast || !slow || *fast / *slow <= worst.ratio) continue;
-    worst = {*fast / *slow,
-             fmt::format("{} copies, both ways: {} from node {}, {} from node {}.", kind,
-                         rate_text(*fast), near.node, rate_text(*slow), far.node)};
+    worst = {*fast / *slow, fmt::format("{} copies: {} from node {}, {} from node {}.", kind,
+                                        rate_text(*fast), near.node, rate_text(*slow), far.node)};
   }
   return worst;
 }

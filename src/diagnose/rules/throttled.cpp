@@ -48,6 +48,9 @@ class SteadyState {
 
   [[nodiscard]] std::string evidence() const {
     const auto mhz = typical(&record::ClockReading::sm_mhz);
+    if (!mhz && clocks_.idle.sm_mhz && clocks_.max_sm_mhz)
+      return fmt::format("Even at idle, with the clock at {:.0f} of {:.0f} MHz.",
+                         *clocks_.idle.sm_mhz, *clocks_.max_sm_mhz);
     if (!mhz || !clocks_.max_sm_mhz) return "The clocks were not read under load.";
     std::string text = fmt::format("Under load: {:.0f} of {:.0f} MHz", *mhz, *clocks_.max_sm_mhz);
     if (const auto celsius = typical(&record::ClockReading::celsius))

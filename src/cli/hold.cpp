@@ -1,0 +1,24 @@
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "cuda/driver.hpp"
+#include "platform/interruption.hpp"
+
+namespace gpuwhy::cli {
+
+int HoldCommand::run() const {
+  const platform::StopSignals signals;
+  // cuInit attaches to every visible GPU. Only a context would take their memory.
+  const cuda::Driver driver;
+  if (const CUresult result = driver.init(0); result != CUDA_SUCCESS)
+    throw std::runtime_error("CUDA does not start: " + driver.describe(result) +
+                             "; gpuwhy check says more");
+  int count = 0;
+  driver.device_count.must(&count);
+  tell(fmt::format("keeping the driver loaded for {} GPU{}; {}", count, count == 1 ? "" : "s",
+                   seconds ? fmt::format("this ends in {:g} s", *seconds) : "Ctrl-C ends this"));
+  signals.wait(seconds);
+  return 0;
+}
+
+}  // namespace gpuwhy::cli

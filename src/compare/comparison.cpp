@@ -1,0 +1,205 @@
+#include "compare/comparison.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <stdexcept>
+
+#include "diagnose/diagnose.hpp"
+#include "diagnose/words.hpp"
+
+namespace gpuwhy::compare {
+namespace {
+
+using diagnose::Finding;
+using diagnose::Severity;
+using Verdict = MetricChange::Verdict;
+using Changes = std::vector<const MetricChange*>;
+
+// A spread is a median distance; three of them hold nearly every sample.
+constexpr double spreads_of_margin = 3;
+constexpr std::size_t most_listed = 4;
+
+/// Both the medians and the best samples must show it, since interference spares the best.
+bool is_slower(const Metric& reference, const Metric& other) {
+  const double margin = std::max(reference.tolerance(),
+                                 1 + spreads_of_margin * std::max(reference.spread, other.spread));
+  return reference.slowdown(reference.typical, other.typical) > margin &&
+         reference.slowdown(reference.typical, other.best) > reference.tolerance() &&
+         std::abs(other.typical - reference.typical) >=
+             std::min(reference.least_difference, other.least_difference);
+}
+
+/// Calls `both` for the entries that the two lists share, and `only_before` for the rest of the
+/// first.
+template <class Entry, class Both, class OnlyBefore>
+void pair_up(const std::vector<Entry>& before, const std::vector<Entry>& after, Both both,
+             OnlyBefore only_before) {
+  std::map<std::pair<std::optional<int>, std::string_view>, const Entry*> later;
+  for (const Entry& entry : after) later[{entry.gpu, entry.name}] = &entry;
+  for (const Entry& entry : before) {
+    const auto found = later.find({entry.gpu, entry.name});
+    found != later.end() ? both(entry, *found->second) : only_before(entry);
+  }
+}
+
+std::string what_got_slower(const Changes& slower, const Comparison& comparison) {
+  const MetricChange& worst = *slower.front();
+  if (worst.after.blocks == 0) return fmt::format("{} is {}", worst.after.name, worst.text());
+  // A loss that grows with the grid is the driver's way of starting blocks.
+  std::uint64_t largest_spared = 0;
+  for (const MetricChange& change : comparison.metrics) {
+    if (change.after.gpu == worst.after.gpu && change.slowdown() < std::sqrt(worst.slowdown()))
+      largest_spared = std::max(largest_spared, change.after.blocks);
+  }
+  if (largest_spared == 0 || largest_spared > worst.after.blocks)
+    return fmt::format("the {} is {}", worst.after.name, worst.text());
+  return fmt::format("kernels on large grids, above {} blocks, are up to {}", largest_spared,
+                     worst.text());
+}
+
+Finding regression(Changes slower, const Comparison& comparison, const record::Record& after) {
+  // The steadiest measurement is nearest to the cause.
+  std::ranges::stable_sort(slower, {}, [](const MetricChange* change) {
+    const Metric& metric = change->after;
+    const bool summary = metric.family == Family::program && metric.name.ends_with(" kernel");
+    return std::tuple(summary, metric.steadiness, -change->slowdown());
+  });
+  const Metric& metric = slower.front()->after;
+  std::vector<std::string> causes;
+  std::vector<std::string> specific;
+  for (const auto& [was, is] : comparison.setup) {
+    const bool concerns =
+        (!is.gpu || !metric.gpu || is.gpu == metric.gpu) &&
+        (!is.family || is.family == metric.family || metric.family == Family::program);
+    if (concerns)
+      (is.family ? specific : causes)
+          .push_back(fmt::format("{} {} → {}", is.name, was.value, is.value));
+  }
+  causes.insert(causes.begin(), specific.begin(), specific.end());
+  causes.resize(std::min(causes.size(), most_listed));
+
+  Finding finding{
+      .id = "regression",
+      .severity = Severity::fault,
+      .summary = fmt::format("Slower than before: {}.", what_got_slower(slower, comparison)),
+      .gpu = metric.gpu};
+  if (!causes.empty()) {
+    finding.summary += fmt::format(" Likely cause: {}.", fmt::join(causes, "; or "));
+    finding.fix = causes.size() == 1 ? "Undo that change, and compare again."
+                                     : "Undo those changes one at a time, and compare again.";
+  } else if (metric.family == Family::host_memory) {
+    finding.fix =
+        "No recorded setting changed. If the host was idle, a memory module may have dropped out:";
+    finding.commands = {"sudo dmidecode -t memory | grep -E 'Locator|Size|Speed'"};
+  } else {
+    finding.fix =
+        after.program
+            ? "No recorded setting changed; look at the program, its libraries and its input."
+            : "No recorded setting changed. Measure again with the host idle; then look at "
+              "firmware and hardware.";
+  }
+  for (std::size_t i = 0; i < std::min(slower.size(), most_listed); ++i) {
+    const auto& [was, is, verdict] = *slower[i];
+    finding.evidence.push_back(
+        fmt::format("{}: {} → {}.", is.name, is.text(was.typical), is.text(is.typical)));
+  }
+  if (std::ranges::any_of(after.gpus, [&](const record::Gpu& gpu) {
+        return gpu.activity.busy() && metric.gpu.value_or(gpu.index) == gpu.index;
+      })) {
+    finding.severity = Severity::advice;
+    finding.fix = "Another process was working on the GPU. Measure again when it is free.";
+  }
+  return finding;
+}
+
+void add_regressions(Comparison& comparison, const record::Record& after) {
+  std::map<std::pair<Family, std::optional<int>>, Changes> slower;
+  for (const MetricChange& change : comparison.metrics) {
+    if (change.verdict == Verdict::slower)
+      slower[{change.after.family, change.after.gpu}].push_back(&change);
+  }
+  for (const auto& [key, changes] : slower) {
+    // Slow host memory slows the copies that the CPUs make: that is one cause.
+    const bool follows = key.first == Family::copies &&
+                         slower.contains({Family::host_memory, std::nullopt}) &&
+                         std::ranges::none_of(changes, [](const MetricChange* change) {
+                           return change->after.steadiness == Steadiness::steady;
+                         });
+    if (!follows) comparison.findings.push_back(regression(changes, comparison, after));
+  }
+  const auto was = comparison.before.driver.visible_gpus;
+  if (const auto is = after.driver.visible_gpus;
+      is && was > is && !after.program && after.driver.visibility_restricted != true) {
+    comparison.findings.push_back(
+        {.id = "regression",
+         .severity = Severity::fault,
+         .summary = "A GPU has gone.",
+         .evidence = {fmt::format("CUDA listed {} and now lists {}.", *was, *is)},
+         .fix = "The kernel's log may say why:",
+         .commands = {"sudo dmesg | grep -i -e nvrm -e xid"}});
+  }
+}
+
+/// A new fault comes with its own fix. An old one is still said, but must not bar the change.
+void add_faults(Comparison& comparison, const record::Record& after) {
+  const std::vector<Finding> earlier = diagnose::diagnose(comparison.before);
+  for (Finding& finding : diagnose::diagnose(after)) {
+    if (finding.severity != Severity::fault || finding.seconds_lost) continue;
+    if (std::ranges::any_of(earlier, [&](const Finding& old) {
+          return old.id == finding.id && old.gpu == finding.gpu && old.severity == Severity::fault;
+        })) {
+      finding.severity = Severity::advice;
+      finding.summary = "A fault in both records: " + finding.summary;
+    }
+    comparison.findings.push_back(std::move(finding));
+  }
+}
+
+}  // namespace
+
+std::string slowdown_text(double slowdown, bool of_rate) {
+  const char* word = slowdown >= 1 ? "slower" : "faster";
+  if (const double times = std::max(slowdown, 1 / slowdown); times >= 2)
+    return fmt::format("{} {}", diagnose::times_text(times), word);
+  return fmt::format("{} {}",
+                     diagnose::share_text(std::abs((of_rate ? 1 / slowdown : slowdown) - 1)), word);
+}
+
+std::string MetricChange::text() const { return slowdown_text(slowdown(), after.is_rate); }
+
+Comparison compare(record::Record before, const record::Record& after) {
+  if (before.program.has_value() != after.program.has_value())
+    throw std::invalid_argument(
+        "one is a program's trace and the other a machine's record; compare like with like");
+  Comparison comparison{.before = std::move(before)};
+  pair_up(
+      facts_of(comparison.before), facts_of(after),
+      [&](const Fact& was, const Fact& is) {
+        if (was.value != is.value) comparison.setup.push_back({was, is});
+      },
+      [](const Fact&) {});
+  pair_up(
+      metrics_of(comparison.before), metrics_of(after),
+      [&](const Metric& was, const Metric& is) {
+        comparison.metrics.push_back({was, is,
+                                      is_slower(was, is)   ? Verdict::slower
+                                      : is_slower(is, was) ? Verdict::faster
+                                                           : Verdict::same});
+      },
+      [&](const Metric& was) {
+        const record::NotMeasured gap{was.blocks > 0 ? "some grid sizes" : was.name,
+                                      "only in the first record", was.gpu};
+        if (!after.program &&
+            (comparison.not_compared.empty() || comparison.not_compared.back() != gap))
+          comparison.not_compared.push_back(gap);
+      });
+  add_regressions(comparison, after);
+  add_faults(comparison, after);
+  std::ranges::stable_sort(comparison.findings, {}, &Finding::severity);
+  return comparison;
+}
+
+}  // namespace gpuwhy::compare

@@ -1,0 +1,85 @@
+#include "compare/fleet.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "diagnose/diagnose.hpp"
+
+namespace gpuwhy::compare {
+namespace {
+
+/// Without the count of GPUs, so that a machine that has lost one stays beside its like.
+std::string hardware_of(const record::Record& record) {
+  std::set<std::string> models;
+  for (const record::Gpu& gpu : record.gpus)
+    models.insert(gpu.name.value_or("GPU") + (gpu.mig == true ? " (MIG)" : ""));
+  std::string text = models.empty() ? "no GPU" : fmt::format("{}", fmt::join(models, " + "));
+  if (record.host.cpus) text += fmt::format(", {} CPUs", *record.host.cpus);
+  return record.program ? record.program->name.value_or("trace") + " on " + text : text;
+}
+
+}  // namespace
+
+Summary::Summary(const record::Record& record, std::string from_file)
+    : host(record.host.name.value_or(from_file)),
+      file(std::move(from_file)),
+      hardware(hardware_of(record)),
+      metrics(metrics_of(record)),
+      facts(facts_of(record)),
+      findings(diagnose::diagnose(record)),
+      busy(std::ranges::any_of(record.gpus,
+                               [](const record::Gpu& gpu) { return gpu.activity.busy(); })) {
+  if (record.has_measurements() || !findings.empty()) return;
+  findings.push_back(
+      {.id = "outlier",
+       .summary = "Nothing could be measured.",
+       .evidence = {record.not_measured.empty() ? "The record is empty."
+                                                : record.not_measured.front().why + "."},
+       .fix = "Run gpuwhy check there by hand."});
+}
+
+void Group::add(Summary summary) {
+  const std::size_t row = machines_.size();
+  Machine& machine = machines_.emplace_back(
+      Machine{std::move(summary.host), std::move(summary.file), summary.busy});
+  for (Metric& metric : summary.metrics) {
+    const auto [position, is_new] =
+        metric_positions_.try_emplace({metric.gpu, metric.name}, metrics_.size());
+    if (is_new) metrics_.push_back({metric});
+    std::vector<float>& values = metrics_[position->second].values;
+    values.resize(row + 1);
+    // Interference spares the best sample. A program's are parts of its run, and not repeats.
+    values[row] =
+        static_cast<float>(metric.family == Family::program ? metric.typical : metric.best);
+  }
+  for (Fact& fact : summary.facts) {
+    FactColumn& column = facts_[{fact.gpu, std::move(fact.name)}];
+    const auto [number, is_new] = column.numbers.try_emplace(fact.value, column.words.size());
+    if (is_new) column.words.push_back(fact.value);
+    column.values.resize(row + 1);
+    column.values[row] = number->second;
+  }
+  for (diagnose::Finding& finding : summary.findings) {
+    if (finding.severity == diagnose::Severity::normal) continue;
+    const auto same = std::ranges::find_if(problems_, [&](const Problem& known) {
+      return known.finding.id == finding.id && known.finding.severity == finding.severity;
+    });
+    const auto position = static_cast<std::size_t>(same - problems_.begin());
+    if (same == problems_.end()) problems_.push_back({std::move(finding)});
+    if (std::ranges::count(machine.problems, position) > 0) continue;
+    machine.problems.push_back(position);
+    problems_[position].machines.push_back(row);
+  }
+}
+
+Fleet judge(const std::map<std::string, Group>& groups) {
+  Fleet fleet;
+  for (const auto& [hardware, group] : groups) group.judge(hardware, fleet);
+  std::ranges::stable_sort(fleet.groups, std::greater(), &GroupSummary::machines);
+  std::ranges::stable_sort(fleet.findings, {}, &diagnose::Finding::severity);
+  return fleet;
+}
+
+}  // namespace gpuwhy::compare

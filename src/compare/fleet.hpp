@@ -1,0 +1,85 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "compare/metrics.hpp"
+#include "diagnose/finding.hpp"
+
+namespace gpuwhy::compare {
+
+/// One measurement across like machines.
+struct Spread {
+  Metric metric;
+  /// Each machine's, from the lowest.
+  std::vector<double> values;
+  [[nodiscard]] double median() const { return values[values.size() / 2]; }
+};
+
+struct GroupSummary {
+  std::string hardware;
+  std::size_t machines = 0;
+  std::vector<Spread> spreads;
+};
+
+struct Fleet {
+  std::size_t machines = 0;
+  std::vector<GroupSummary> groups;
+  std::vector<diagnose::Finding> findings;
+};
+
+/// What a fleet keeps of one record.
+struct Summary {
+  Summary(const record::Record& record, std::string from_file);
+
+  std::string host, file, hardware;
+  std::vector<Metric> metrics;
+  std::vector<Fact> facts;
+  std::vector<diagnose::Finding> findings;
+  bool busy = false;
+};
+
+/// Like machines, at a few bytes for each of their measurements and facts.
+class Group {
+ public:
+  void add(Summary summary);
+  /// Adds the group and its findings to `fleet`.
+  void judge(const std::string& hardware, Fleet& fleet) const;
+
+ private:
+  using Key = std::pair<std::optional<int>, std::string>;
+  struct Machine {
+    std::string host, file;
+    bool busy = false;
+    /// Into `problems_`.
+    std::vector<std::size_t> problems;
+  };
+  /// Columns are by machine, with 0 for none.
+  struct MetricColumn {
+    Metric metric;
+    std::vector<float> values;
+  };
+  struct FactColumn {
+    std::vector<std::string> words{""};
+    std::map<std::string, std::uint32_t> numbers;
+    std::vector<std::uint32_t> values;
+  };
+  /// A finding, in the words of the first machine that has it.
+  struct Problem {
+    diagnose::Finding finding;
+    std::vector<std::size_t> machines;
+  };
+  class Judgement;
+
+  std::vector<Machine> machines_;
+  std::map<Key, std::size_t> metric_positions_;
+  std::vector<MetricColumn> metrics_;
+  std::map<Key, FactColumn> facts_;
+  std::vector<Problem> problems_;
+};
+
+/// By their Summary::hardware.
+Fleet judge(const std::map<std::string, Group>& groups);
+
+}  // namespace gpuwhy::compare

@@ -1,0 +1,140 @@
+#include "compare/metrics.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "diagnose/losses.hpp"
+#include "diagnose/words.hpp"
+
+namespace gpuwhy::compare {
+namespace {
+
+using enum Steadiness;
+
+// Warm starts scatter by this much.
+constexpr double least_start_seconds = 0.25;
+// What a program must lose for a part of it to count, as a share of its time in CUDA and outright.
+constexpr double least_program_share = 0.05, least_program_seconds = 0.01;
+
+class Collection {
+ public:
+  void rate(std::string name, const record::Rate& rate, Family family, Steadiness steadiness,
+            std::uint64_t blocks = 0) {
+    if (rate.typical())
+      add({std::move(name), gpu, family, steadiness, true, *rate.best(), *rate.typical(),
+           record::relative_spread(rate.bytes_per_second), 0, blocks});
+  }
+
+  void time(std::string name, const record::Samples& seconds, Family family, Steadiness steadiness,
+            double least_difference = 0) {
+    constexpr double shortest = 1e-9;
+    if (seconds.empty() || std::ranges::min(seconds) < shortest) return;
+    add({std::move(name), gpu, family, steadiness, false, std::ranges::min(seconds),
+         *record::median(seconds), record::relative_spread(seconds), least_difference});
+  }
+
+  std::optional<int> gpu;
+  std::vector<Metric> metrics;
+
+ private:
+  void add(Metric metric) {
+    if (names_.emplace(gpu, metric.name).second) metrics.push_back(std::move(metric));
+  }
+
+  std::set<std::pair<std::optional<int>, std::string>> names_;
+};
+
+void add_gpu(const record::Gpu& gpu, Collection& all) {
+  const record::Copies& copies = gpu.copies;
+  all.rate("pinned upload", copies.pinned.up, Family::copies, steady);
+  all.rate("pinned download", copies.pinned.down, Family::copies, steady);
+  all.rate("pageable upload", copies.pageable.up, Family::copies, noisy);
+  all.rate("pageable download", copies.pageable.down, Family::copies, noisy);
+  all.rate("staged upload", copies.staged.up, Family::copies, noisy);
+  all.rate("staged download", copies.staged.down, Family::copies, noisy);
+  for (const record::Peer& peer : gpu.peers)
+    all.rate(fmt::format("copy to GPU {}", peer.gpu),
+             peer.direct.typical() ? peer.direct : peer.through_host, Family::copies, host);
+  all.rate("device memory", gpu.device_memory, Family::device, steady);
+  for (const record::GridPoint& point : gpu.kernels.grid_sweep)
+    all.rate(fmt::format("copy kernel on {} blocks", point.blocks), point.rate, Family::device,
+             steady, point.blocks);
+  all.rate("managed memory", gpu.managed.later_passes, Family::managed, host);
+  all.time("kernel launch", gpu.kernels.launch_seconds, Family::launches, noisy);
+  all.time("launch and wait", gpu.kernels.launch_and_wait_seconds, Family::launches, noisy);
+  all.time("small copy", copies.small_copy_seconds, Family::launches, noisy);
+}
+
+void add_machine(const record::Record& record, Collection& all) {
+  for (const record::HostMemory& memory : record.host.memory) {
+    // With the threads in its name, since only like counts compare.
+    all.rate(fmt::format("host memory{}, {} threads",
+                         memory.node ? fmt::format(" of node {}", *memory.node) : "",
+                         memory.threads.value_or(0)),
+             memory.rate, Family::host_memory, host);
+  }
+  // One slow start may be the file cache; `check` repeats such a one, and the faster counts.
+  record::Samples starts;
+  for (const record::Start& start : record.startup.without_client) {
+    if (const auto seconds = start.first_call_seconds()) starts.push_back(*seconds);
+  }
+  all.time("first CUDA call", starts, Family::startup, noisy, least_start_seconds);
+  for (const record::Gpu& gpu : record.gpus) {
+    all.gpu = gpu.index;
+    add_gpu(gpu, all);
+  }
+}
+
+void add_program(const record::Program& program, Collection& all) {
+  const record::Budget& budget = program.budget;
+  const record::Stalls& stalls = program.stalls;
+  const double idle = stalls.launches.seconds + stalls.waits.seconds + stalls.host_work.seconds;
+  const double least =
+      std::max(least_program_seconds,
+               least_program_share * (budget.kernels + budget.copies +
+                                      std::max(idle, budget.other_calls) + budget.allocation));
+  const auto each = [&](const record::Use& use) {
+    return least / static_cast<double>(std::max<std::uint64_t>(use.count, 1));
+  };
+
+  for (const record::KernelUse& kernel : program.kernels)
+    all.time(diagnose::traced::short_name(kernel.name), kernel.use.mean_seconds, Family::program,
+             host, each(kernel.use));
+  for (const record::CallUse& call : program.calls) {
+    // Only with the GPU idle, or a wait would repeat whatever it waited for.
+    if (constexpr std::uint64_t fewest = 10; call.use.count >= fewest)
+      all.time(call.name, {call.use.exposed_seconds / static_cast<double>(call.use.count)},
+               Family::program, noisy, each(call.use));
+  }
+  // Over the kernels, so that a longer run of the same program is no slower.
+  const auto kernels = static_cast<double>(std::max<std::uint64_t>(program.kernel_count, 1));
+  all.time("mean kernel", {budget.kernels / kernels}, Family::program, steady, least / kernels);
+  all.time("copying per kernel", {budget.copies / kernels}, Family::program, noisy,
+           least / kernels);
+  all.time("idle time per kernel", {idle / kernels}, Family::program, noisy, least / kernels);
+  all.time("start-up and loading", {budget.startup + budget.loading}, Family::startup, noisy,
+           least_start_seconds);
+}
+
+}  // namespace
+
+double Metric::tolerance() const {
+  // Half of the 10% that must be caught; under the 30% that a lost memory channel costs; and over
+  // what moving one thread to a busier core does.
+  if (steadiness == steady) return 1.05;
+  return steadiness == host ? 1.25 : 1.6;
+}
+
+std::string Metric::text(double value) const {
+  return is_rate ? diagnose::rate_text(value) : diagnose::time_text(value);
+}
+
+std::vector<Metric> metrics_of(const record::Record& record) {
+  Collection all;
+  record.program ? add_program(*record.program, all) : add_machine(record, all);
+  return std::move(all.metrics);
+}
+
+}  // namespace gpuwhy::compare

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "record/record.hpp"
+
+namespace gpuwhy::compare {
+
+/// Measurements that one cause slows together, and that so make one finding.
+enum class Family : std::uint8_t {
+  copies,
+  host_memory,
+  device,
+  managed,
+  launches,
+  startup,
+  program
+};
+
+/// How closely honest repeats agree.
+enum class Steadiness : std::uint8_t {
+  steady,  ///< The GPU alone decides it.
+  host,    ///< Other work on the host moves it.
+  noisy,   ///< One host thread decides it, wherever the scheduler has put it.
+};
+
+/// One measurement that two records can be compared by.
+struct Metric {
+  std::string name;
+  std::optional<int> gpu;
+  Family family = Family::copies;
+  Steadiness steadiness = Steadiness::steady;
+  /// Bytes a second, of which more is better; or else seconds.
+  bool is_rate = true;
+  double best = 0, typical = 0, spread = 0;
+  /// For a time: a smaller difference matters to nobody.
+  double least_difference = 0;
+  /// For a point of the grid sweep.
+  std::uint64_t blocks = 0;
+
+  /// How many times longer the same work takes at `other` than at `reference`.
+  [[nodiscard]] double slowdown(double reference, double other) const {
+    return is_rate ? reference / other : other / reference;
+  }
+  /// The least slowdown that is not chance, however close the samples of one run lie.
+  [[nodiscard]] double tolerance() const;
+  [[nodiscard]] std::string text(double value) const;
+};
+
+std::vector<Metric> metrics_of(const record::Record& record);
+
+/// Something about a machine's set-up that may explain a difference.
+struct Fact {
+  std::string name, value;
+  std::optional<int> gpu;
+  /// If it can only slow one family.
+  std::optional<Family> family;
+
+  [[nodiscard]] std::string label() const {
+    return gpu ? "GPU " + std::to_string(*gpu) + "'s " + name : name;
+  }
+};
+
+std::vector<Fact> facts_of(const record::Record& record);
+
+}  // namespace gpuwhy::compare
