@@ -2,9 +2,11 @@
 """Measures `gpuwhy check` on a real, healthy GPU: its time, false alarms and accuracy."""
 
 import argparse
+import itertools
 import json
 import statistics
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 from typing import Any
@@ -20,9 +22,9 @@ def output_of(*command: str | Path) -> str:
     return subprocess.run(command, capture_output=True, text=True, timeout=120, check=False).stdout
 
 
-def timed_check() -> tuple[float, dict[str, Any]]:
+def timed_check(record: Path) -> tuple[float, dict[str, Any]]:
     start = time.monotonic()
-    report = json.loads(output_of(GPUWHY, "check", "--gpu", "0", "--format", "json"))
+    report = json.loads(output_of(GPUWHY, "check", "--gpu", "0", "--format", "json", "-o", record))
     return time.monotonic() - start, report
 
 
@@ -36,16 +38,39 @@ def peer_gbps(nvbandwidth: Path, test: str) -> float:
     return float(first_row.split()[1])
 
 
+def regresses(before: Path, after: Path) -> bool:
+    return '"id": "regression"' in output_of(GPUWHY, "compare", before, after, "--format", "json")
+
+
+def compare_repeats(records: list[Path], scratch: Path) -> None:
+    pairs = list(itertools.permutations(records, 2))
+    print(f"regressions in {len(pairs)} pairs of repeats:", sum(regresses(*pair) for pair in pairs))
+    for path in (["copies", "pinned", "up"], ["copies", "pinned", "down"], ["device_memory"]):
+        caught = 0
+        for before, after in itertools.pairwise(records):
+            record = json.loads(after.read_text())
+            rate = record["gpus"][0]
+            for key in path:
+                rate = rate[key]
+            rate["bytes_per_second"] = [0.9 * sample for sample in rate["bytes_per_second"]]
+            scratch.write_text(json.dumps(record))
+            caught += regresses(before, scratch)
+        print(f"10% taken off {' '.join(path)}: caught in {caught} of {len(records) - 1}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument("--runs", type=int, default=21)
     parser.add_argument("--nvbandwidth", type=Path, help="interleave it with the first five runs")
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the records")
     options = parser.parse_args()
+    scratch = tempfile.TemporaryDirectory()
+    records = [(options.keep or Path(scratch.name)) / f"{run:02}.json" for run in range(options.runs)]
 
     seconds, reports = [], []
     peer: dict[str, list[float]] = {name: [] for name in PEER_TESTS}
     for run in range(options.runs):
-        duration, report = timed_check()
+        duration, report = timed_check(records[run])
         seconds.append(duration)
         reports.append(report)
         if options.nvbandwidth and run < 5:
@@ -64,6 +89,7 @@ def main() -> None:
             ours = statistics.median(gbps(report, name) for report in reports[: len(rates)])
             theirs = statistics.median(rates)
             print(f"{name}: {ours:.2f} GB/s, nvbandwidth {theirs:.2f}, {ours / theirs - 1:+.1%}")
+    compare_repeats(records, Path(scratch.name) / "slowed.json")
 
 
 if __name__ == "__main__":

@@ -115,7 +115,7 @@ class Comparison {
 
   Driver front_;
   Driver real_{preload::driver_alias};
-  cuda::PrimaryContext context_{real_, 0};
+  cuda::Context context_{real_, 0};
   std::vector<std::string> ways_;
   std::string buffers_;
   cuda::DeviceMemory device_;
@@ -126,7 +126,7 @@ class Comparison {
 
 double time_only_copy(bool up, std::size_t bytes) {
   static const Driver driver;
-  static const cuda::PrimaryContext context(driver, 0);
+  static const cuda::Context context(driver, 0);
   const cuda::DeviceMemory device = cuda::allocate_device(driver, bytes);
   const platform::Pages host(bytes);
   randomised(host.span());

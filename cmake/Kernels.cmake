@@ -6,13 +6,6 @@ if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
     "https://developer.nvidia.com/cuda-downloads and put its nvcc on PATH.")
 endif()
 
-find_path(CUPTI_INCLUDE_DIR cupti.h
-  HINTS ${CUDAToolkit_INCLUDE_DIRS} "${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/include")
-if(NOT CUPTI_INCLUDE_DIR)
-  message(FATAL_ERROR "This CUDA toolkit lacks cupti.h. It is in NVIDIA's cuda-cupti-dev package, "
-    "or in Debian's libcupti-dev.")
-endif()
-
 # Machine code for every architecture that this toolkit builds, and PTX for those yet to come.
 execute_process(COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" --list-gpu-code
   OUTPUT_VARIABLE listed COMMAND_ERROR_IS_FATAL ANY)

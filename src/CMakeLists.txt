@@ -1,38 +1,14 @@
 # One static library a folder. Each links to just the folders that it may use.
 function(gpuwhy_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" USES)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;WITHOUT")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  foreach(file ${layer_WITHOUT})
+    list(REMOVE_ITEM sources "${CMAKE_CURRENT_SOURCE_DIR}/${name}/${file}")
+  endforeach()
   add_library(gpuwhy_${name} STATIC ${sources})
   target_include_directories(gpuwhy_${name} PUBLIC .)
   target_link_libraries(gpuwhy_${name} PUBLIC ${layer_USES})
 endfunction()
-
-gpuwhy_layer(platform USES Threads::Threads ${CMAKE_DL_LIBS})
-# Programs link hwloc themselves, since platform also goes into users' processes.
-target_include_directories(gpuwhy_platform SYSTEM PRIVATE ${hwloc_INCLUDE_DIRS})
-gpuwhy_layer(record)
-gpuwhy_layer(cuda USES gpuwhy_platform)
-target_include_directories(gpuwhy_cuda SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
-gpuwhy_layer(remedy USES gpuwhy_cuda)
-gpuwhy_layer(probe USES gpuwhy_remedy gpuwhy_record)
-gpuwhy_embed_kernels(gpuwhy_probe probe/kernels.cu gpuwhy_kernel_image)
-gpuwhy_layer(storage USES gpuwhy_record fmt::fmt nlohmann_json::nlohmann_json)
-gpuwhy_layer(timeline USES gpuwhy_record)
-gpuwhy_layer(runner USES gpuwhy_probe gpuwhy_storage gpuwhy_timeline PkgConfig::libdw)
-gpuwhy_layer(diagnose USES gpuwhy_record fmt::fmt)
-gpuwhy_layer(compare USES gpuwhy_diagnose)
-gpuwhy_layer(report USES gpuwhy_compare nlohmann_json::nlohmann_json)
-gpuwhy_layer(import USES
-  gpuwhy_timeline gpuwhy_diagnose nlohmann_json::nlohmann_json ZLIB::ZLIB pugixml::pugixml)
-target_compile_definitions(gpuwhy_runner PUBLIC GPUWHY_VERSION="${PROJECT_VERSION}")
-target_include_directories(gpuwhy_runner SYSTEM PRIVATE "${CUPTI_INCLUDE_DIR}")
-
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(gpuwhy_cli ${cli_sources})
-target_link_libraries(gpuwhy_cli PRIVATE
-  gpuwhy_runner gpuwhy_import gpuwhy_report CLI11::CLI11 PkgConfig::hwloc)
-set_target_properties(gpuwhy_cli PROPERTIES
-  OUTPUT_NAME gpuwhy RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 # A library for users' processes: it exports only what `exports` lists, and stays loaded because
 # its threads outlive any dlclose.
@@ -43,13 +19,62 @@ function(gpuwhy_guest_library target exports)
   set_target_properties(${target} PROPERTIES
     LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/${exports}"
     LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+  if(NOT GPUWHY_SANITIZE)
+    # The system's C++ runtime could displace a newer one that the program brings, or be too old.
+    target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
+  endif()
 endfunction()
 
-add_library(gpuwhy SHARED api/copy.cpp)
+# Only the command needs hwloc.
+gpuwhy_layer(platform WITHOUT topology.cpp USES Threads::Threads ${CMAKE_DL_LIBS})
+gpuwhy_layer(record)
+gpuwhy_layer(cuda USES gpuwhy_platform)
+target_include_directories(gpuwhy_cuda SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+gpuwhy_layer(remedy USES gpuwhy_cuda)
+gpuwhy_layer(probe USES gpuwhy_remedy gpuwhy_record)
+gpuwhy_embed_kernels(gpuwhy_probe probe/kernels.cu probe_kernel_image)
+
+# The rules of preflight once more, with fmt compiled in, since libgpuwhy may bring no other library.
+set(rules gpu_shared host_memory_slow launch_cliff link_degraded link_errors link_slow
+  managed_in_host_memory numa_remote throttled)
+list(TRANSFORM rules REPLACE ".+" "diagnose/rules/\\0.cpp")
+add_library(gpuwhy_preflight_rules STATIC ${rules}
+  diagnose/limits.cpp diagnose/residence.cpp diagnose/shortfall.cpp diagnose/words.cpp)
+target_link_libraries(gpuwhy_preflight_rules PRIVATE gpuwhy_record fmt::fmt-header-only)
+set_target_properties(gpuwhy_preflight_rules PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+file(GLOB api_sources CONFIGURE_DEPENDS api/*.cpp)
+add_library(gpuwhy SHARED ${api_sources})
 add_library(gpuwhy::gpuwhy ALIAS gpuwhy)
 gpuwhy_guest_library(gpuwhy api/exports.map)
-target_include_directories(gpuwhy PUBLIC "${PROJECT_SOURCE_DIR}/include")
+target_link_libraries(gpuwhy PRIVATE gpuwhy_probe gpuwhy_preflight_rules)
+target_link_options(gpuwhy PRIVATE LINKER:-z,defs)
+target_include_directories(gpuwhy PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 set_target_properties(gpuwhy PROPERTIES SOVERSION 1)
+
+if(NOT GPUWHY_COMMAND)
+  return()
+endif()
+
+add_library(gpuwhy_topology OBJECT platform/topology.cpp)
+target_link_libraries(gpuwhy_topology PUBLIC gpuwhy_platform PkgConfig::hwloc)
+gpuwhy_layer(storage USES gpuwhy_record fmt::fmt nlohmann_json::nlohmann_json)
+gpuwhy_layer(timeline USES gpuwhy_record)
+gpuwhy_layer(diagnose USES gpuwhy_record fmt::fmt)
+gpuwhy_layer(compare USES gpuwhy_diagnose)
+gpuwhy_layer(report USES gpuwhy_compare nlohmann_json::nlohmann_json)
+gpuwhy_layer(import USES
+  gpuwhy_timeline gpuwhy_diagnose nlohmann_json::nlohmann_json ZLIB::ZLIB pugixml::pugixml)
+gpuwhy_layer(runner USES gpuwhy_probe gpuwhy_storage gpuwhy_timeline PkgConfig::libdw)
+target_compile_definitions(gpuwhy_runner PUBLIC GPUWHY_VERSION="${PROJECT_VERSION}")
+target_include_directories(gpuwhy_runner SYSTEM PRIVATE "${CUPTI_INCLUDE_DIR}")
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(gpuwhy_cli ${cli_sources})
+target_link_libraries(gpuwhy_cli PRIVATE
+  gpuwhy_runner gpuwhy_import gpuwhy_report gpuwhy_topology CLI11::CLI11)
+set_target_properties(gpuwhy_cli PROPERTIES
+  OUTPUT_NAME gpuwhy RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 # The preload has the driver's soname and depends on the real driver under an alias, which
 # `gpuwhy fix` links beside it. This empty library only lends the linker that name.
@@ -70,10 +95,4 @@ gpuwhy_guest_library(gpuwhy_collector collect/exports.map)
 target_link_libraries(gpuwhy_collector PRIVATE gpuwhy_timeline)
 target_include_directories(gpuwhy_collector SYSTEM PRIVATE "${CUPTI_INCLUDE_DIR}")
 
-if(NOT GPUWHY_SANITIZE)
-  # The system's C++ runtime could displace a newer one that the program brings, or be too new.
-  foreach(guest gpuwhy_preload gpuwhy_collector)
-    target_link_options(${guest} PRIVATE -static-libstdc++ -static-libgcc)
-  endforeach()
-endif()
 add_dependencies(gpuwhy_cli gpuwhy_preload gpuwhy_collector)

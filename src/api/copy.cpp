@@ -1,25 +1,8 @@
-#include "gpuwhy/gpuwhy.h"
+#include "api/entry.hpp"
 #include "remedy/staged_copier.hpp"
 
 namespace gpuwhy {
 namespace {
-
-struct Engine {
-  cuda::Driver driver;
-  remedy::StagedCopier copier{driver};
-};
-
-/// Null without a driver. Never destroyed: programs copy from their own exit handlers.
-Engine* engine() noexcept {
-  static Engine* const instance = []() -> Engine* {
-    try {
-      return new Engine;
-    } catch (const std::exception&) {
-      return nullptr;
-    }
-  }();
-  return instance;
-}
 
 /// The runtime gives a thread its context at the first runtime call, which may be yet to come.
 /// Such a thread borrows the context that owns the memory.
@@ -54,23 +37,16 @@ class BorrowedContext {
 
 int gpuwhy_copy(void* destination, const void* source, size_t bytes, CUstream stream) {
   using namespace gpuwhy;
-  Engine* const shared = engine();
-  if (shared == nullptr) return CUDA_ERROR_NOT_INITIALIZED;
-  const remedy::CopyRequest request{destination, source, bytes, stream, false};
-  const BorrowedContext context(shared->driver, request);
-  const auto forward = [&] {
-    return shared->driver.copy(cuda::as_device_pointer(destination),
-                               cuda::as_device_pointer(source), bytes, stream);
-  };
-  return shared->copier.copy(request, std::cref(forward)).result;
-}
-
-const char* gpuwhy_status_text(int status) {
-  const gpuwhy::Engine* const shared = gpuwhy::engine();
-  if (shared == nullptr) return "NVIDIA's driver library, libcuda.so.1, cannot be loaded";
-  const char* text = nullptr;
-  const bool known =
-      status >= 0 && status <= CUDA_ERROR_UNKNOWN &&
-      shared->driver.error_text(static_cast<CUresult>(status), &text) == CUDA_SUCCESS;
-  return known ? text : "unknown CUDA error";
+  return api::status_of([&] {
+    const cuda::Driver& driver = api::driver();
+    static auto* const copier = new remedy::StagedCopier(driver);
+    const remedy::CopyRequest request{destination, source, bytes, stream, false};
+    const BorrowedContext context(driver, request);
+    const auto forward = [&] {
+      return driver.copy(cuda::as_device_pointer(destination), cuda::as_device_pointer(source),
+                         bytes, stream);
+    };
+    const CUresult result = copier->copy(request, std::cref(forward)).result;
+    api::require(result == CUDA_SUCCESS, result);
+  });
 }

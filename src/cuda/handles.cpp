@@ -32,7 +32,12 @@ Event create_timing_event(const Driver& driver) {
   return {driver, event};
 }
 
-PrimaryContext::PrimaryContext(const Driver& driver, int ordinal) : driver_(driver) {
+Context::Context(const Driver& driver, int ordinal) : driver_(driver), held_(ordinal != current) {
+  if (!held_) {
+    driver.context_current.must(&context_);
+    driver.context_device.must(&device_);
+    return;
+  }
   driver.init.must(0);
   driver.device_get.must(&device_, ordinal);
   driver.primary_retain.must(&context_, device_);

@@ -44,13 +44,19 @@ PinnedMemory allocate_pinned(const Driver& driver, std::size_t bytes);
 Stream create_stream(const Driver& driver);
 Event create_timing_event(const Driver& driver);
 
-/// A hold on a GPU's primary context, the one that the CUDA runtime uses. It starts out current.
-class PrimaryContext {
+/// A context to work in. It starts out current.
+class Context {
  public:
-  PrimaryContext(const Driver& driver, int ordinal);
-  PrimaryContext(const PrimaryContext&) = delete;
-  PrimaryContext& operator=(const PrimaryContext&) = delete;
-  ~PrimaryContext() { driver_.primary_release(device_); }
+  /// In place of an ordinal: borrows the calling thread's context.
+  static constexpr int current = -1;
+
+  /// Holds that GPU's primary context, the one that the CUDA runtime uses.
+  Context(const Driver& driver, int ordinal);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context() {
+    if (held_) driver_.primary_release(device_);
+  }
 
   void make_current() const { driver_.context_set.must(context_); }
   [[nodiscard]] CUcontext get() const { return context_; }
@@ -58,6 +64,7 @@ class PrimaryContext {
 
  private:
   const Driver& driver_;
+  bool held_;
   CUdevice device_{};
   CUcontext context_{};
 };

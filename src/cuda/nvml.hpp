@@ -47,6 +47,7 @@ struct Library {
   platform::SharedLibrary library{"libnvidia-ml.so.1"};
 
   Entry<> init{library, "nvmlInit_v2"};
+  Entry<> shut_down{library, "nvmlShutdown"};
   Entry<char*, unsigned> driver_release{library, "nvmlSystemGetDriverVersion"};
   Entry<ConfidentialState*> confidential_state{library, "nvmlSystemGetConfComputeState"};
   Entry<const char*, Device*> device_at{library, "nvmlDeviceGetHandleByPciBusId_v2"};

@@ -29,6 +29,8 @@ const char* name_compute_mode(int mode) {
   return mode == CU_COMPUTEMODE_PROHIBITED ? "prohibited" : "exclusive";
 }
 
+}  // namespace
+
 void describe_gpu(const cuda::Driver& driver, record::Gpu& gpu) {
   CUdevice device{};
   driver.device_get.must(&device, gpu.index);
@@ -65,8 +67,6 @@ void describe_gpu(const cuda::Driver& driver, record::Gpu& gpu) {
     if (!path.empty()) gpu.near_node = path.back().numa_node;
   }
 }
-
-}  // namespace
 
 void describe_gpus(const cuda::Driver& driver, record::Record& record) {
   int version = 0;

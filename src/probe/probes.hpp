@@ -18,6 +18,8 @@ record::Start time_start(int ordinal, record::Driver& driver);
 
 void describe_host(record::Record& record);
 void describe_jit_cache(record::JitCache& cache);
+/// The GPU with `gpu.index`.
+void describe_gpu(const cuda::Driver& driver, record::Gpu& gpu);
 void describe_gpus(const cuda::Driver& driver, record::Record& record);
 void describe_system(const cuda::nvml::Library& nvml, record::Driver& driver);
 void describe_settings(const Sensors& sensors, record::Gpu& gpu);
@@ -38,6 +40,10 @@ void measure_launches(Workbench& bench, record::Kernels& kernels);
 void measure_grid_sweep(Workbench& bench, record::Kernels& kernels);
 void observe_clocks_under_load(Workbench& bench, const Sensors& sensors, platform::Seconds duration,
                                record::Clocks& clocks);
+
+/// Within some tens of milliseconds, and only enough for the rules to find a fault.
+void measure_link_briefly(Workbench& bench, const Sensors& sensors, record::Gpu& gpu);
+void measure_grid_briefly(Workbench& bench, record::Kernels& kernels);
 
 /// Adds a reading if some program keeps the GPU working.
 void observe_clocks_if_loaded(const Sensors& sensors, record::Clocks& clocks);

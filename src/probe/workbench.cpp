@@ -11,18 +11,19 @@ namespace {
 
 // Below this, a transfer's fixed costs hide the rate.
 constexpr std::size_t smallest_buffer = 4 * mebibyte;
-constexpr std::size_t largest_host_copy = 256 * mebibyte;
 // Pinning costs about half a millisecond a MiB, and a larger buffer copies no faster.
 constexpr std::size_t largest_pinned = 64 * mebibyte;
 constexpr double longest_pinned_copy_seconds = 0.025;
 
 }  // namespace
 
-Workbench::Workbench(const cuda::Driver& driver, int ordinal, std::size_t most_device_bytes)
+Workbench::Workbench(const cuda::Driver& driver, int ordinal, std::size_t most_device_bytes,
+                     std::size_t most_host_bytes)
     : driver_(driver),
       context_(driver, ordinal),
       timer_(driver),
-      device_bytes_(most_device_bytes) {}
+      device_bytes_(most_device_bytes),
+      most_host_bytes_(most_host_bytes) {}
 
 std::size_t Workbench::free_bytes() const {
   std::size_t free = 0;
@@ -73,7 +74,7 @@ std::size_t Workbench::host_copy_bytes() {
     const auto in_time =
         static_cast<std::size_t>(longest_pinned_copy_seconds / seconds * smallest_buffer);
     host_copy_bytes_ = affordable_host_bytes(
-        std::clamp(in_time, smallest_buffer, std::min(largest_host_copy, target.bytes)));
+        std::clamp(in_time, smallest_buffer, std::min(most_host_bytes_, target.bytes)));
   }
   return host_copy_bytes_;
 }

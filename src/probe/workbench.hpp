@@ -24,14 +24,14 @@ struct DevicePair {
 /// and sized to leave room for the GPU's and the host's other users.
 class Workbench {
  public:
-  Workbench(const cuda::Driver& driver, int ordinal,
-            std::size_t most_device_bytes = 512 * mebibyte);
+  Workbench(const cuda::Driver& driver, int ordinal, std::size_t most_device_bytes = 512 * mebibyte,
+            std::size_t most_host_bytes = 256 * mebibyte);
   Workbench(const Workbench&) = delete;
   Workbench& operator=(const Workbench&) = delete;
   ~Workbench() { driver_.context_set(context_.get()); }
 
   [[nodiscard]] const cuda::Driver& driver() const { return driver_; }
-  [[nodiscard]] const cuda::PrimaryContext& context() const { return context_; }
+  [[nodiscard]] const cuda::Context& context() const { return context_; }
   [[nodiscard]] const Timer& timer() const { return timer_; }
   [[nodiscard]] std::size_t free_bytes() const;
   [[nodiscard]] unsigned multiprocessors() const;
@@ -51,9 +51,9 @@ class Workbench {
 
  private:
   const cuda::Driver& driver_;
-  cuda::PrimaryContext context_;
+  cuda::Context context_;
   Timer timer_;
-  std::size_t device_bytes_;
+  std::size_t device_bytes_, most_host_bytes_;
   std::size_t host_copy_bytes_ = 0;
   std::optional<Kernels> kernels_;
   std::optional<cuda::DeviceMemory> device_, scratch_;

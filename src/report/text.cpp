@@ -124,7 +124,7 @@ class TextPage {
   [[nodiscard]] std::string figures() const {
     std::string text;
     if (record_.gpus.size() == 1) text = one_gpu(record_.gpus.front());
-    if (record_.gpus.size() > 1) text = many_gpus();
+    if (record_.gpus.size() > 1 && !rate_table(record_).lines.empty()) text = many_gpus();
     if (const auto notes = latency_notes(record_); !notes.empty())
       text += fmt::format("  {}\n", fmt::join(notes, " · "));
     return text;

@@ -20,8 +20,9 @@ std::string cupti_folders() {
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(prefix() / "lib", ignored)) {
     if (!entry.path().filename().string().starts_with("python")) continue;
-    const fs::path nvidia = entry.path() / "site-packages/nvidia";
-    folders.insert(folders.end(), {nvidia / "cu13/lib", nvidia / "cuda_cupti/lib"});
+    for (const char* nvidia : {"site-packages/nvidia", "dist-packages/nvidia"})
+      folders.insert(folders.end(), {entry.path() / nvidia / "cu13/lib",
+                                     entry.path() / nvidia / "cuda_cupti/lib"});
   }
   for (const char* name : {"CONDA_PREFIX", "CUDA_HOME", "CUDA_PATH", ""}) {
     const fs::path root = platform::environment_variable(name).value_or("/usr/local/cuda");

@@ -55,7 +55,7 @@ class StagedCopy : public testing::Test {
   }
 
   cuda::Driver driver;
-  cuda::PrimaryContext context{driver, 0};
+  cuda::Context context{driver, 0};
   cuda::DeviceMemory device = cuda::allocate_device(driver, size);
   StagedCopier copier{driver, tiny()};
   Bytes data = random_bytes(size, 1);

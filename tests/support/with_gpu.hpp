@@ -20,7 +20,7 @@ class WithGpu : public testing::Test {
   }
 
   std::optional<cuda::Driver> driver;
-  std::optional<cuda::PrimaryContext> context;
+  std::optional<cuda::Context> context;
 };
 
 }  // namespace gpuwhy::test

@@ -1,0 +1,7 @@
+foreach(source bind_near.cpp copy.cpp preflight.c warm_up.cpp)
+  cmake_path(GET source STEM name)
+  add_executable(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE gpuwhy::gpuwhy CUDA::cudart_static)
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name} CXX_STANDARD 11)
+endforeach()
+gpuwhy_cuda_program(tune_launch tune_launch.cu WITH_LIBRARY)

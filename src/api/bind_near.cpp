@@ -1,0 +1,24 @@
+#include <algorithm>
+
+#include "api/entry.hpp"
+#include "platform/node_policy.hpp"
+#include "probe/probes.hpp"
+
+int gpuwhy_bind_near(int device, int* node, int* runs_there) {
+  using namespace gpuwhy;
+  int unwanted = 0;
+  int& chosen = node != nullptr ? *node : unwanted;
+  int& moved = runs_there != nullptr ? *runs_there : unwanted;
+  moved = 0;
+  chosen = -1;
+  return api::status_of([&] {
+    api::driver().init.must(0);
+    record::Gpu gpu{.index = device};
+    probe::describe_gpu(api::driver(), gpu);
+    const std::vector<int> nodes = platform::cpu_nodes();
+    if (nodes.size() < 2 || std::ranges::count(nodes, gpu.near_node) == 0) return;
+    api::require(platform::prefer_memory_on(*gpu.near_node), GPUWHY_ERROR_SYSTEM);
+    moved = platform::run_on(*gpu.near_node) ? 1 : 0;
+    chosen = *gpu.near_node;
+  });
+}
