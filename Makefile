@@ -1,13 +1,14 @@
 # Short cuts around CMake. `make` only builds; `make run` and `make test` first install any
 # Debian packages that are missing.
 BUILD ?= build
+PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 
-.PHONY: all run test clean
+.PHONY: all run test test-programs test-packages test-reports test-slurm install package clean
 all:
 	@scripts/find-toolkit
 	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
-	cmake --build $(BUILD) --parallel $(JOBS)
+	cmake --build $(BUILD) --parallel $(JOBS) $(if $(TARGET),--target $(TARGET))
 
 run:
 	@scripts/find-toolkit
@@ -15,11 +16,22 @@ run:
 	@$(MAKE) --no-print-directory all
 	@scripts/first-run $(BUILD)/bin/gpuwhy
 
-test:
+test-programs:
 	@scripts/find-toolkit
 	@scripts/install-packages build test
 	@$(MAKE) --no-print-directory all CMAKE_FLAGS="-DGPUWHY_TESTS=ON $(CMAKE_FLAGS)"
+
+test: test-programs
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
+
+test-packages test-reports test-slurm: test-%: test-programs
+	BUILD=$(BUILD) tests/system/$* $(WAYS)
+
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+package: all
+	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)
 
 clean:
 	rm -rf $(BUILD)

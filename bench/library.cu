@@ -46,7 +46,15 @@ __global__ void histogram(float* out, const float* in, size_t count) {
   for (unsigned bin = threadIdx.x; bin < size; bin += blockDim.x) atomicAdd(out + bin, bins[bin]);
 }
 
-__global__ void gather(float* out, const float* in, size_t count) {
+__global__ void random_gather(float* out, const float* in, size_t count) {
+  FOR_EACH(i) {
+    const size_t mixed = i * 0x9e3779b97f4a7c15;
+    out[i] = in[(mixed ^ mixed >> 29) * 0xbf58476d1ce4e5b9 % count];
+  }
+}
+
+// A few isolated grids bring this stride into step with the cache. No search of 40 finds them.
+__global__ void strided_gather(float* out, const float* in, size_t count) {
   FOR_EACH(i) out[i] = in[i * 2654435761U % count];
 }
 
@@ -154,8 +162,9 @@ int main() try {
   compare("arithmetic", arithmetic, 10'000'000, out, in);
   compare("sum", sum, largest, out, in);
   compare("histogram", histogram, 20'000'000, out, in);
-  compare("gather", gather, 16'000'003, out, in);
+  compare("random gather", random_gather, 16'000'003, out, in);
   compare("mandelbrot", mandelbrot, 2048 * 2048, out, in);
+  compare("strided gather", strided_gather, 16'000'003, out, in);
   std::printf("a remembered answer: %.0f ns\n", 1e9 * seconds_each(1'000'000, [] {
                                                   gpuwhy::tune_launch("copy", largest, threads,
                                                                       nullptr, [](unsigned) {});

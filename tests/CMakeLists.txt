@@ -35,6 +35,8 @@ target_compile_definitions(test_support PUBLIC
   GPUWHY_SOURCE="${PROJECT_SOURCE_DIR}"
   STANDIN_FOLDER="${standin_folder}"
   ACTING_PROGRAM="$<TARGET_FILE:acting_program>"
+  LIBRARY_USER="$<TARGET_FILE:library_user>"
+  LIBRARY_FOLDER="$<TARGET_FILE_DIR:gpuwhy>"
   CONFORMANCE="$<TARGET_FILE:conformance_program>"
   RUNTIME_COPIES="${CMAKE_CURRENT_BINARY_DIR}/runtime_copies"
   CUDA_STUB="${CUDA_cuda_driver_LIBRARY}"
@@ -58,10 +60,16 @@ if(NVML_HEADER)
     COMPILE_OPTIONS "-idirafter${nvml_folder}")
 endif()
 
+add_executable(library_user standin/library_user.cpp)
+target_link_libraries(library_user PRIVATE gpuwhy standin_cuda)
+
+add_executable(consumer system/consumer/main.cpp)
+target_link_libraries(consumer PRIVATE gpuwhy)
+
 gpuwhy_test(threaded FOLDERS api remedy USES gpuwhy gpuwhy_remedy standin_cuda)
 
-gpuwhy_test(program FOLDERS cli USES gpuwhy_storage gpuwhy_platform)
+gpuwhy_test(program FOLDERS cli library USES gpuwhy_storage gpuwhy_platform)
 add_dependencies(program_tests gpuwhy_cli standin_cuda standin_nvml standin_host standin_cupti
-  acting_program conformance_program)
+  acting_program library_user conformance_program)
 
 gpuwhy_test(gpu FOLDERS api gpu USES gpuwhy gpuwhy_probe gpuwhy_diagnose)

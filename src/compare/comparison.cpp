@@ -20,14 +20,15 @@ using Changes = std::vector<const MetricChange*>;
 
 // A spread is a median distance; three of them hold nearly every sample.
 constexpr double spreads_of_margin = 3;
+// However the samples scatter, chance does not make the best of them this much slower.
+constexpr double widest_margin = 3;
 constexpr std::size_t most_listed = 4;
 
-/// Both the medians and the best samples must show it, since interference spares the best.
+/// Even the best sample must lag the reference's median, since interference spares the best.
 bool is_slower(const Metric& reference, const Metric& other) {
-  const double margin = std::max(reference.tolerance(),
-                                 1 + spreads_of_margin * std::max(reference.spread, other.spread));
-  return reference.slowdown(reference.typical, other.typical) > margin &&
-         reference.slowdown(reference.typical, other.best) > reference.tolerance() &&
+  const double spread = std::max({reference.spread, other.spread, other.scatter()});
+  return reference.slowdown(reference.typical, other.best) >
+             std::clamp(1 + spreads_of_margin * spread, reference.tolerance(), widest_margin) &&
          std::abs(other.typical - reference.typical) >=
              std::min(reference.least_difference, other.least_difference);
 }
@@ -126,7 +127,7 @@ void add_regressions(Comparison& comparison, const record::Record& after) {
     const bool follows = key.first == Family::copies &&
                          slower.contains({Family::host_memory, std::nullopt}) &&
                          std::ranges::none_of(changes, [](const MetricChange* change) {
-                           return change->after.steadiness == Steadiness::steady;
+                           return change->after.steadiness == Steadiness::link;
                          });
     if (!follows) comparison.findings.push_back(regression(changes, comparison, after));
   }

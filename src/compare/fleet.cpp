@@ -10,6 +10,9 @@
 namespace gpuwhy::compare {
 namespace {
 
+// Samples of an undisturbed run lie closer than this.
+constexpr double disturbed_scatter = 0.1;
+
 /// Without the count of GPUs, so that a machine that has lost one stays beside its like.
 std::string hardware_of(const record::Record& record) {
   std::set<std::string> models;
@@ -50,6 +53,9 @@ void Group::add(Summary summary) {
     if (is_new) metrics_.push_back({metric});
     std::vector<float>& values = metrics_[position->second].values;
     values.resize(row + 1);
+    std::vector<bool>& disturbed = metrics_[position->second].disturbed;
+    disturbed.resize(row + 1);
+    disturbed[row] = metric.scatter() > disturbed_scatter;
     // Interference spares the best sample. A program's are parts of its run, and not repeats.
     values[row] =
         static_cast<float>(metric.family == Family::program ? metric.typical : metric.best);

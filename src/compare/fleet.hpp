@@ -59,6 +59,7 @@ class Group {
   struct MetricColumn {
     Metric metric;
     std::vector<float> values;
+    std::vector<bool> disturbed;
   };
   struct FactColumn {
     std::vector<std::string> words{""};

@@ -48,8 +48,8 @@ class Collection {
 
 void add_gpu(const record::Gpu& gpu, Collection& all) {
   const record::Copies& copies = gpu.copies;
-  all.rate("pinned upload", copies.pinned.up, Family::copies, steady);
-  all.rate("pinned download", copies.pinned.down, Family::copies, steady);
+  all.rate("pinned upload", copies.pinned.up, Family::copies, link);
+  all.rate("pinned download", copies.pinned.down, Family::copies, link);
   all.rate("pageable upload", copies.pageable.up, Family::copies, noisy);
   all.rate("pageable download", copies.pageable.down, Family::copies, noisy);
   all.rate("staged upload", copies.staged.up, Family::copies, noisy);
@@ -121,10 +121,16 @@ void add_program(const record::Program& program, Collection& all) {
 }  // namespace
 
 double Metric::tolerance() const {
-  // Half of the 10% that must be caught; under the 30% that a lost memory channel costs; and over
-  // what moving one thread to a busier core does.
-  if (steadiness == steady) return 1.05;
-  return steadiness == host ? 1.25 : 1.6;
+  switch (steadiness) {
+    case steady:
+      return 1.05;  // Half of the 10% loss that must be caught.
+    case link:
+      return 1.1;  // As much as still catches it: that loss takes 1.11 times as long.
+    case host:
+      return 1.25;  // Under the 30% that a lost memory channel costs.
+    default:
+      return 1.6;  // Over what moving a thread to a busier core does.
+  }
 }
 
 std::string Metric::text(double value) const {

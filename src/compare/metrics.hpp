@@ -22,6 +22,7 @@ enum class Family : std::uint8_t {
 /// How closely honest repeats agree.
 enum class Steadiness : std::uint8_t {
   steady,  ///< The GPU alone decides it.
+  link,    ///< The host's memory system takes part, and has power states.
   host,    ///< Other work on the host moves it.
   noisy,   ///< One host thread decides it, wherever the scheduler has put it.
 };
@@ -44,6 +45,8 @@ struct Metric {
   [[nodiscard]] double slowdown(double reference, double other) const {
     return is_rate ? reference / other : other / reference;
   }
+  /// How far the best sample lies from the median: much, where something interfered.
+  [[nodiscard]] double scatter() const { return slowdown(best, typical) - 1; }
   /// The least slowdown that is not chance, however close the samples of one run lie.
   [[nodiscard]] double tolerance() const;
   [[nodiscard]] std::string text(double value) const;

@@ -63,7 +63,7 @@ class Group::Judgement {
       if (value <= 0 || metric.slowdown(spread.median(), value) <= margin ||
           std::abs(value - spread.median()) < metric.least_difference)
         continue;
-      const Lag lag{&metric, value, spread.median()};
+      const Lag lag{&metric, value, spread.median(), column.disturbed[row]};
       if (worst_[row].metric == nullptr || lag.rank() < worst_[row].rank()) worst_[row] = lag;
     }
     return spread;
@@ -123,6 +123,7 @@ class Group::Judgement {
   struct Lag {
     const Metric* metric = nullptr;
     double value = 0, usual = 0;
+    bool disturbed = false;
     /// The steadiest measurement is nearest to the cause.
     [[nodiscard]] std::pair<Steadiness, double> rank() const {
       return {metric->steadiness, -metric->slowdown(usual, value)};
@@ -168,7 +169,7 @@ class Group::Judgement {
 
   [[nodiscard]] Finding describe(std::size_t row, const Problem* cause,
                                  const std::vector<std::string>& apart) const {
-    const auto& [metric, value, usual] = worst_[row];
+    const auto& [metric, value, usual, disturbed] = worst_[row];
     Finding finding{.id = "outlier",
                     .summary = "It has another number of GPUs than its like.",
                     .fix =
@@ -180,7 +181,9 @@ class Group::Judgement {
                       slowdown_text(metric->slowdown(usual, value), metric->is_rate));
       finding.evidence.push_back(
           fmt::format("{} against a median of {}.", metric->text(value), metric->text(usual)));
-      if (metric->steadiness != Steadiness::noisy && !group_.machines_[row].busy)
+      if (disturbed)
+        finding.evidence.emplace_back("Its samples scatter, as when other work interferes.");
+      if (metric->steadiness != Steadiness::noisy && !disturbed && !group_.machines_[row].busy)
         finding.severity = Severity::fault;
     }
     if (cause != nullptr) {

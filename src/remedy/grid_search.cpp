@@ -8,6 +8,8 @@
 namespace gpuwhy::remedy {
 namespace {
 
+constexpr std::size_t final_launches = 12;
+
 class Search {
  public:
   Search(unsigned multiprocessors, unsigned most_blocks, const TimeGrids& time)
@@ -21,8 +23,11 @@ class Search {
     std::vector<unsigned> opening = first;
     opening.insert(opening.begin(), first[first.size() / 2]);
     measure(opening);
-    measure(around(leaders(2)));
-    measure(around(leaders(1)));
+    for (std::size_t count = 2; count <= first.size() && launches_left_ > final_launches; ++count) {
+      std::vector<unsigned> grids = around(leaders(count));
+      grids.resize(std::min(grids.size(), launches_left_ - final_launches));
+      measure(grids);
+    }
     // The rest goes to telling the best few apart, since one launch is good to a percent or so.
     for (const std::size_t count : {5U, 3U, 2U, 2U}) measure(leaders(count));
     return leaders(1).front();
@@ -45,19 +50,20 @@ class Search {
 
   /// Untried grids halfway from each of these to its neighbours.
   [[nodiscard]] std::vector<unsigned> around(const std::vector<unsigned>& grids) const {
-    std::set<unsigned> between;
+    std::vector<unsigned> between;
     const auto halve = [&](double low, double high) {
       const double waves = std::round(std::sqrt(low * high) / multiprocessors_);
       const auto grid =
           static_cast<unsigned>(std::clamp<double>(waves * multiprocessors_, 1, most_blocks_));
-      if (!seconds_.contains(grid)) between.insert(grid);
+      if (!seconds_.contains(grid) && std::ranges::count(between, grid) == 0)
+        between.push_back(grid);
     };
     for (const unsigned grid : grids) {
       const auto at = seconds_.find(grid);
       if (at != seconds_.begin()) halve(std::prev(at)->first, grid);
       if (std::next(at) != seconds_.end()) halve(grid, std::next(at)->first);
     }
-    return {between.begin(), between.end()};
+    return between;
   }
 
   [[nodiscard]] std::vector<unsigned> leaders(std::size_t count) const {

@@ -39,42 +39,56 @@ Json write(const T& value) {
   }
 }
 
-void require(bool condition, const std::string& path, std::string_view expectation) {
-  if (!condition)
-    throw FormatError(fmt::format("damaged record: {} must be {}", path, expectation));
+/// Where in the record a value is. Put into words only for an error, which keeps reading fast.
+struct Path {
+  const Path* parent = nullptr;
+  const char* field = nullptr;
+  std::size_t position = 0;
+
+  [[nodiscard]] std::string text() const {
+    const std::string own =
+        field != nullptr ? fmt::format(".{}", field) : fmt::format("[{}]", position);
+    return parent != nullptr ? parent->text() + own : "";
+  }
+};
+
+[[noreturn]] void refuse(const std::string& path, std::string_view expectation) {
+  throw FormatError(fmt::format("damaged record: {} must be {}", path, expectation));
+}
+
+void require(bool condition, const Path& path, std::string_view expectation) {
+  if (!condition) refuse(path.text(), expectation);
 }
 
 template <class Number>
-Number read_number(const ParsedJson& json, const std::string& path) {
+Number read_number(const ParsedJson& json, const Path& path) {
   const double most = std::min(max_number, static_cast<double>(std::numeric_limits<Number>::max()));
   const double number = json.is_number() ? json.get<double>() : -1;
-  require(number >= 0 && number <= most, path, fmt::format("a number from 0 to {}", most));
+  if (number < 0 || number > most) refuse(path.text(), fmt::format("a number from 0 to {}", most));
   require(std::is_floating_point_v<Number> || number == std::floor(number), path, "a whole number");
   return json.get<Number>();
 }
 
 template <class T>
-void read(const ParsedJson& json, const std::string& path, T& value) {
+void read(const ParsedJson& json, const Path& path, T& value) {
   if constexpr (is_optional<T>) {
     read(json, path, value.emplace());
   } else if constexpr (is_list<T>) {
-    require(json.is_array() && json.size() <= max_list_length, path,
-            fmt::format("a list of at most {} entries", max_list_length));
+    if (!json.is_array() || json.size() > max_list_length)
+      refuse(path.text(), fmt::format("a list of at most {} entries", max_list_length));
     value.resize(json.size());
-    for (std::size_t i = 0; i < json.size(); ++i)
-      read(json[i], fmt::format("{}[{}]", path, i), value[i]);
+    for (std::size_t i = 0; i < json.size(); ++i) read(json[i], {&path, nullptr, i}, value[i]);
   } else if constexpr (HasTable<T>) {
     require(json.is_object(), path, "an object");
     for_each_field<T>([&](const auto& field) {
       const auto found = json.find(field.name);
       if (found == json.end() || found->is_null()) return;
-      read(*found, path + "." + field.name, value.*field.member);
+      read(*found, {&path, field.name}, value.*field.member);
     });
   } else if constexpr (std::is_same_v<T, Dictionary>) {
     require(json.is_object(), path, "an object");
-    for (auto entry = json.begin(); entry != json.end(); ++entry) {
-      read(entry.value(), path + "." + entry.key(), value[entry.key()]);
-    }
+    for (auto entry = json.begin(); entry != json.end(); ++entry)
+      read(entry.value(), {&path, entry.key().c_str()}, value[entry.key()]);
   } else if constexpr (std::is_same_v<T, std::string>) {
     require(json.is_string(), path, "text");
     value = json.get<std::string>();
@@ -108,9 +122,11 @@ void require_known_format(const ParsedJson& json) {
     throw FormatError(
         fmt::format(R"(not a gpuwhy record: it lacks "format": "{}")", record_format));
   }
-  require(json.contains("version"), ".version", "present");
-  const int version = read_number<int>(json["version"], ".version");
-  require(version >= 1, ".version", "1 or more");
+  const Path root;
+  const Path path{&root, "version"};
+  require(json.contains("version"), path, "present");
+  const int version = read_number<int>(json["version"], path);
+  require(version >= 1, path, "1 or more");
   if (version > record_version) {
     throw FormatError(
         fmt::format("record format {} is newer than this gpuwhy reads ({}); upgrade gpuwhy",
@@ -132,10 +148,10 @@ record::Record from_json(std::string_view text) {
   const ParsedJson json = parse(text);
   require_known_format(json);
   record::Record record;
-  read(json, "", record);
+  read(json, {}, record);
   std::set<int> indices;
   for (const record::Gpu& gpu : record.gpus) {
-    require(indices.insert(gpu.index).second, ".gpus[].index", "different for each GPU");
+    if (!indices.insert(gpu.index).second) refuse(".gpus[].index", "different for each GPU");
   }
   return record;
 }

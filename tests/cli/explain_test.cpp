@@ -41,8 +41,9 @@ TEST_F(Explain, NamesTheFileAndTheCause) {
                  {with("\"width\": 16", "\"width\": -1"), ".gpus[0].link.width"},
                  {with("\"width\": 16", "\"width\": 1e999"), "too large"},
                  {R"({"findings": []})", "a report, not a record"},
-                 {"[1, 2]", "not a gpuwhy record"},
-                 {std::string(1 << 20, '[') + std::string(1 << 20, ']'), "not a gpuwhy record"}}) {
+                 {R"({"a": 1})", "not a gpuwhy record"},
+                 {R"({"a":)" + std::string(1 << 20, '[') + std::string(1 << 20, ']') + "}",
+                  "not a gpuwhy record"}}) {
     box.write("saved.json", content);
     const Outcome run = box.shell("$GPUWHY explain saved.json");
     EXPECT_EQ(run.status, 2) << cause;

@@ -113,7 +113,7 @@ TEST(ProgramRules, HostWorkBetweenKernelsButNotBeforeThem) {
   ScriptedRun reading_first;
   reading_first.host(5);
   for (int i = 0; i < 20; ++i) reading_first.kernel("step", 0.01);
-  EXPECT_THAT(verdicts(reading_first.finish()), IsEmpty());
+  EXPECT_THAT(verdicts(reading_first.finish()), ElementsAre("outside-cuda normal"));
 }
 
 TEST(ProgramRules, ASmallGridButNotACollectives) {

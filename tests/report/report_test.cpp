@@ -43,6 +43,20 @@ TEST(Report, MarkdownHasTheTableAndKeepsNamesAsText) {
   EXPECT_THAT(page, HasSubstr(R"(\<b\>\|\[x\](http\://y)\\x0a\# \@all)"));
 }
 
+TEST(Report, HtmlAndPrometheusKeepNamesAsText) {
+  record::Record record = test::healthy_record();
+  record.host.name = record.gpus.front().name = "<script>\"\\\n\xff";
+  EXPECT_THAT(render_html(Report(record)),
+              testing::AllOf(Not(HasSubstr("<script")), HasSubstr("&#60;script&#62;&#34;"),
+                             Not(HasSubstr("://"))));
+  EXPECT_THAT(
+      render_prometheus(Report(record)),
+      testing::AllOf(
+          HasSubstr(R"(name="<script>\"\\\\x0a�")"),
+          HasSubstr(R"(gpuwhy_rate_bytes_per_second{gpu="0",what="pinned_upload"} 25000000000)"),
+          HasSubstr("\ngpuwhy_faults 0\n")));
+}
+
 TEST(Report, ControlCharactersAreSpeltOut) {
   EXPECT_EQ(printable("a\x1b[2J\r\xc2\x9b é ×"), R"(a\x1b[2J\x0d\u009b é ×)");
   EXPECT_EQ(printable(std::string{'\xe2', '\x80', '\xae'}), R"(\u202e)");

@@ -49,6 +49,21 @@ record::Record random_record(unsigned seed) {
   return record;
 }
 
+/// Of one record, two or several.
+report::Report random_report(unsigned seed) {
+  if (seed % 3 == 0) return report::Report(random_record(seed));
+  std::vector<record::Record> records;
+  for (unsigned i = 0; i < 5; ++i) {
+    records.push_back(random_record(seed + i));
+    if (seed % 2 == 0) records.back().program.reset();
+    if (seed % 2 == 1 && !records.back().program) records.back().program.emplace();
+  }
+  if (seed % 3 == 1) return {records[0], records[1]};
+  std::map<std::string, compare::Group> groups;
+  for (const record::Record& record : records) groups["any"].add({record, "<script>"});
+  return {compare::judge(groups), {}};
+}
+
 RC_GTEST_PROP(RecordJson, SurvivesARoundTrip, (unsigned seed)) {
   const record::Record record = random_record(seed);
   const record::Record reread = from_json(to_json(record));
@@ -58,12 +73,14 @@ RC_GTEST_PROP(RecordJson, SurvivesARoundTrip, (unsigned seed)) {
 
 RC_GTEST_PROP(RecordJson, AnyValidRecordRendersAsHarmlessText, (unsigned seed)) {
   for (unsigned variant = 0; variant < 10; ++variant) {
-    const report::Report report(random_record(seed + variant));
+    const report::Report report = random_report(seed + variant);
     for (const std::string& page :
-         {render_text(report, false), render_markdown(report), render_json(report)}) {
+         {render_text(report, false), render_markdown(report), render_json(report),
+          render_html(report), render_prometheus(report)}) {
       RC_ASSERT(page.find('\x1b') == std::string::npos);
     }
-    RC_ASSERT(render_markdown(report).find("<script>") == std::string::npos);
+    RC_ASSERT((render_markdown(report) + render_html(report)).find("<script>") ==
+              std::string::npos);
     for (const diagnose::Finding& finding : report.findings) {
       for (const std::string& command : finding.commands)
         RC_ASSERT(command.find("$(x)") == std::string::npos);

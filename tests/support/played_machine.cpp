@@ -37,6 +37,16 @@ void PlayedMachine::lay_out_pci_path(const json& ports) const {
   std::filesystem::create_directory_symlink(path(folder), devices + gpu);
 }
 
+json driver_machine(const std::string& release) {
+  for (json entry : json::parse(read_file(GPUWHY_SOURCE "/tests/machines/reported.json"))) {
+    if (entry["name"] != "launch-cliff-432") continue;
+    if (entry["machine"]["release"] != release)
+      entry["machine"].merge_patch(entry["twin"]["machine"]);
+    return entry["machine"];
+  }
+  throw std::logic_error("the case is missing");
+}
+
 std::vector<std::string> findings_of(const json& report) {
   std::vector<std::string> findings;
   for (const json& finding : report.at("findings")) {

@@ -25,6 +25,9 @@ class PlayedMachine : public Sandbox {
   void lay_out_pci_path(const nlohmann::json& ports) const;
 };
 
+/// The script of the reported machine with the grid cliff: "432.00" has it, and "441.66" does not.
+nlohmann::json driver_machine(const std::string& release);
+
 /// Each finding of a JSON report as "id severity", with " @gpu" where there are several GPUs.
 std::vector<std::string> findings_of(const nlohmann::json& report);
 

@@ -1,0 +1,174 @@
+#include <gmock/gmock.h>
+#include <rapidcheck/gtest.h>
+
+#include "report/report.hpp"
+#include "support/scripted_run.hpp"
+
+namespace gpuwhy::test {
+namespace {
+
+using report::Report;
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+std::vector<std::string> said(const Report& report) {
+  std::vector<std::string> lines;
+  for (const diagnose::Finding& finding : report.findings)
+    lines.push_back(finding.id + " " + name(finding.severity) + " " + finding.summary);
+  return lines;
+}
+
+record::Rate noisy(double gigabytes, double noise, std::mt19937& random) {
+  record::Rate rate{1U << 30U};
+  for (int i = 0; i < 7; ++i)
+    rate.bytes_per_second.push_back(gigabytes * 1e9 *
+                                    (1 - noise * std::generate_canonical<double, 16>(random)));
+  return rate;
+}
+
+record::Record repeat(std::mt19937& random, double link_share = 1, double memory_share = 1) {
+  record::Record record = healthy_record();
+  record::Gpu& gpu = record.gpus[0];
+  gpu.copies.pinned = {noisy(25 * link_share, 0.005, random), noisy(25, 0.005, random)};
+  gpu.copies.pageable = {noisy(24, 0.2, random), noisy(24, 0.2, random)};
+  gpu.device_memory = noisy(650 * memory_share, 0.02, random);
+  record.host.memory[0].rate = noisy(200, 0.3, random);
+  return record;
+}
+
+RC_GTEST_PROP(Compare, CatchesATenthLostButNotARepeat, (unsigned seed)) {
+  std::mt19937 random(seed);
+  RC_ASSERT(Report(repeat(random), repeat(random)).findings.empty());
+  RC_ASSERT(Report(repeat(random), repeat(random, 0.9)).has_fault());
+  RC_ASSERT(Report(repeat(random), repeat(random, 1, 0.9)).has_fault());
+  RC_ASSERT(!Report(repeat(random, 0.5), repeat(random)).has_fault());
+}
+
+TEST(Compare, NamesTheChangeThatFitsTheLoss) {
+  record::Record after = healthy_record();
+  after.driver.release = "590.00.02";
+  after.gpus[0].persistence = true;
+  after.gpus[0].link.generation = 3;
+  after.gpus[0].copies = {.pinned = both_ways(12.5), .pageable = both_ways(11)};
+  EXPECT_THAT(
+      said(Report(healthy_record(), after)),
+      ElementsAre(
+          AllOf(HasSubstr("regression fault"), HasSubstr("pinned upload is 2.0 times slower"),
+                HasSubstr("cause: link PCIe 4 x16 → PCIe 3 x16; or driver 580.00.01 → 590.00.02")),
+          HasSubstr("link-degraded fault")));
+  EXPECT_THAT(said(Report(after, after)),
+              ElementsAre(HasSubstr("link-degraded advice A fault in both")));
+}
+
+TEST(Compare, ALostMemoryChannel) {  // copy-memory-channel: 100 against 69.8 GB/s
+  record::Record before = healthy_record();
+  record::Record after = before;
+  before.host.memory[0].rate = gbps(100);
+  after.host.memory[0].rate = gbps(69.8);
+  const Report report(before, after);
+  EXPECT_THAT(said(report), ElementsAre(AllOf(HasSubstr("regression fault"),
+                                              HasSubstr("host memory, 32 threads is 30% slower"))));
+  EXPECT_THAT(report.findings[0].commands, ElementsAre(HasSubstr("dmidecode")));
+  after.host.memory[0].rate.bytes_per_second = {50e9, 55e9, 69.8e9};
+  EXPECT_THAT(said(Report(before, after)), IsEmpty())
+      << "scattered samples are a neighbour's doing";
+}
+
+TEST(Compare, ABusyGpuOrNothingInCommonIsNoVerdict) {
+  record::Record after = healthy_record();
+  after.gpus[0].device_memory = gbps(300);
+  after.gpus[0].activity.utilization_percent = 90;
+  EXPECT_THAT(said(Report(healthy_record(), after)), ElementsAre(HasSubstr("regression advice")));
+  EXPECT_FALSE(Report(healthy_record(), record::Record{}).has_data());
+}
+
+record::Record run_of(const char* driver, int steps, double kernel_seconds, double query_seconds) {
+  ScriptedRun run;
+  for (int step = 0; step < steps; ++step) {
+    run.call("cudaGetDeviceProperties", query_seconds);
+    run.kernel("_Z6decodePf", kernel_seconds);
+    run.wait();
+  }
+  record::Record record = run.finish();
+  record.driver.release = driver;
+  return record;
+}
+
+TEST(Compare,
+     AProgramsKernelsAfterADriverUpdate) {  // driver-regression-576: 70 against 50 tokens a second
+  EXPECT_THAT(
+      said(Report(run_of("576.33", 100, 1.0 / 70, 1e-6), run_of("591.00", 100, 1.0 / 50, 1e-6))),
+      ElementsAre(AllOf(HasSubstr("regression fault"), HasSubstr("decode is 40% slower"),
+                        HasSubstr("576.33 → 591.00"))));
+}
+
+TEST(Compare, ACallThatBecameSlow) {  // driver-slow-query: three times slower in all
+  EXPECT_THAT(
+      said(Report(run_of("1", 200, 1e-3, 5e-6), run_of("2", 200, 1e-3, 2e-3))),
+      ElementsAre(AllOf(HasSubstr("regression fault"), HasSubstr("cudaGetDeviceProperties"))));
+}
+
+TEST(Compare, ALongerRunOrATrivialCallIsNoRegression) {
+  EXPECT_THAT(said(Report(run_of("1", 100, 1e-3, 1e-6), run_of("1", 400, 1e-3, 9e-6))), IsEmpty());
+  EXPECT_THROW(Report(run_of("1", 1, 1, 1), healthy_record()), std::invalid_argument);
+}
+
+template <class Change>
+Report fleet_of(int machines, Change change, unsigned seed = 1) {
+  std::mt19937 random(seed);
+  std::map<std::string, compare::Group> groups;
+  for (int i = 0; i < machines; ++i) {
+    record::Record record = repeat(random);
+    record.host.name = "node" + std::to_string(i);
+    change(i, record);
+    const compare::Summary summary(record, "file");
+    groups[summary.hardware].add(summary);
+  }
+  return {compare::judge(groups), {}};
+}
+
+TEST(Fleet, IsQuietAboutAThousandHealthyMachines) {
+  EXPECT_THAT(said(fleet_of(1000, [](int, record::Record&) {})), IsEmpty());
+}
+
+TEST(Fleet, NamesEachOutlierItsCauseAndWhatSetsItApart) {
+  const Report report = fleet_of(12, [](int node, record::Record& record) {
+    if (node == 3) record.gpus[0].link.width = 4;
+    if (node == 3) record.gpus[0].copies = {.pinned = both_ways(6.2), .pageable = both_ways(6)};
+    if (node == 5 || node == 8) record.gpus[0].device_memory = gbps(560);
+    if (node == 5 || node == 8) record.driver.release = "570.00";
+    if (node == 9) record.host.kernel = record.driver.release = "harmless";
+  });
+  ASSERT_THAT(said(report),
+              ElementsAre(AllOf(HasSubstr("outlier fault node3: GPU 0's pinned"),
+                                HasSubstr("link-degraded")),
+                          HasSubstr("outlier fault node5, node8: GPU 0's device memory")));
+  EXPECT_THAT(report.findings[0].evidence.back(), HasSubstr("link PCIe 4 x4 (most: PCIe 4 x16)"));
+  EXPECT_THAT(report.findings[1].evidence,
+              testing::Contains(HasSubstr("driver 570.00 (most: 580.00.01)")));
+}
+
+TEST(Fleet, SeesAFaultThatAllShare) {
+  EXPECT_THAT(
+      said(fleet_of(5,
+                    [](int, record::Record& record) { record.gpus[0].device_memory = gbps(100); })),
+      ElementsAre(HasSubstr("device-memory-slow fault All 5 machines")));
+}
+
+TEST(Fleet, JudgesEachKindOfHardwareByItsLike) {
+  const Report report = fleet_of(9, [](int node, record::Record& record) {
+    if (node < 3) record.gpus[0] = {.name = "Older GPU", .device_memory = gbps(200)};
+    if (node == 4) record.driver.visible_gpus = 0;
+    if (node == 8)
+      record = {.host = record.host, .driver = {.failure = record::Failure{.text = "no library"}}};
+  });
+  EXPECT_EQ(report.fleet->groups.size(), 3);
+  EXPECT_THAT(said(report),
+              ElementsAre(HasSubstr("no-driver fault node8"),
+                          HasSubstr("outlier advice node4: It has another number of GPUs")));
+}
+
+}  // namespace
+}  // namespace gpuwhy::test
