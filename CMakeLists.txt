@@ -44,9 +44,15 @@ if(GPUWHY_COMMAND)
   find_package(CLI11 2 REQUIRED)
   find_package(ZLIB REQUIRED)
   find_package(pugixml 1.11 REQUIRED)
-  find_package(PkgConfig REQUIRED)
-  pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.5)
-  pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
+  # Not by pkg-config, which also wants the development files of all that these two use.
+  foreach(library IN ITEMS "hwloc;hwloc.h" "dw;elfutils/libdwfl.h")
+    list(POP_FRONT library name header)
+    find_library(${name}_LIBRARY ${name} REQUIRED)
+    find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
+    add_library(system::${name} UNKNOWN IMPORTED)
+    set_target_properties(system::${name} PROPERTIES
+      IMPORTED_LOCATION "${${name}_LIBRARY}" INTERFACE_INCLUDE_DIRECTORIES "${${name}_INCLUDE_DIR}")
+  endforeach()
   find_path(CUPTI_INCLUDE_DIR cupti.h
     HINTS ${CUDAToolkit_INCLUDE_DIRS} "${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/include")
   if(NOT CUPTI_INCLUDE_DIR)

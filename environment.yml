@@ -14,7 +14,6 @@ dependencies:
   - sysroot_linux-64=2.28
   - cmake
   - make
-  - pkg-config
   - cli11
   - elfutils
   - fmt

@@ -57,7 +57,7 @@ if(NOT GPUWHY_COMMAND)
 endif()
 
 add_library(gpuwhy_topology OBJECT platform/topology.cpp)
-target_link_libraries(gpuwhy_topology PUBLIC gpuwhy_platform PkgConfig::hwloc)
+target_link_libraries(gpuwhy_topology PUBLIC gpuwhy_platform system::hwloc)
 gpuwhy_layer(storage USES gpuwhy_record fmt::fmt nlohmann_json::nlohmann_json)
 gpuwhy_layer(timeline USES gpuwhy_record)
 gpuwhy_layer(diagnose USES gpuwhy_record fmt::fmt)
@@ -65,7 +65,7 @@ gpuwhy_layer(compare USES gpuwhy_diagnose)
 gpuwhy_layer(report USES gpuwhy_compare nlohmann_json::nlohmann_json)
 gpuwhy_layer(import USES
   gpuwhy_timeline gpuwhy_diagnose nlohmann_json::nlohmann_json ZLIB::ZLIB pugixml::pugixml)
-gpuwhy_layer(runner USES gpuwhy_probe gpuwhy_storage gpuwhy_timeline PkgConfig::libdw)
+gpuwhy_layer(runner USES gpuwhy_probe gpuwhy_storage gpuwhy_timeline system::dw)
 target_compile_definitions(gpuwhy_runner PUBLIC GPUWHY_VERSION="${PROJECT_VERSION}")
 target_include_directories(gpuwhy_runner SYSTEM PRIVATE "${CUPTI_INCLUDE_DIR}")
 

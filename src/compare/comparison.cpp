@@ -102,11 +102,13 @@ Finding regression(Changes slower, const Comparison& comparison, const record::R
             : "No recorded setting changed. Measure again with the host idle; then look at "
               "firmware and hardware.";
   }
+  std::vector<std::string> figures;
   for (std::size_t i = 0; i < std::min(slower.size(), most_listed); ++i) {
     const auto& [was, is, verdict] = *slower[i];
-    finding.evidence.push_back(
-        fmt::format("{}: {} → {}.", is.name, is.text(was.typical), is.text(is.typical)));
+    figures.push_back(
+        fmt::format("{} {} → {}", is.name, is.text(was.typical), is.text(is.typical)));
   }
+  finding.evidence = {fmt::format("Medians: {}.", fmt::join(figures, "; "))};
   if (std::ranges::any_of(after.gpus, [&](const record::Gpu& gpu) {
         return gpu.activity.busy() && metric.gpu.value_or(gpu.index) == gpu.index;
       })) {

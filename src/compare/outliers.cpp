@@ -171,13 +171,13 @@ class Group::Judgement {
                                  const std::vector<std::string>& apart) const {
     const auto& [metric, value, usual, disturbed] = worst_[row];
     Finding finding{.id = "outlier",
-                    .summary = "It has another number of GPUs than its like.",
+                    .summary = "It has another number of GPUs than like machines.",
                     .fix =
                         "Measure it again when it is idle. If it stays so, undo what sets it "
                         "apart, or suspect its hardware."};
     if (metric != nullptr) {
       finding.summary =
-          fmt::format("{}{} is {} than on its like.", gpu_prefix(metric->gpu), metric->name,
+          fmt::format("{}{} is {} than on like machines.", gpu_prefix(metric->gpu), metric->name,
                       slowdown_text(metric->slowdown(usual, value), metric->is_rate));
       finding.evidence.push_back(
           fmt::format("{} against a median of {}.", metric->text(value), metric->text(usual)));

@@ -47,6 +47,8 @@ polyline { fill: none; stroke: var(--tone); stroke-width: 2 } polyline.dashed { 
 .legend { display: flex; flex-wrap: wrap; gap: 0 1rem; font-size: .85rem; color: var(--dim) }
 .legend i { display: inline-block; width: 1.3rem; margin: 0 .3rem .25rem 0; border-top: 2px solid var(--tone) }
 .legend i.dashed { border-top-style: dashed }
+@media (max-width: 30rem) { body { padding: .5rem } section { padding: .7rem } table { font-size: .78rem }
+  td, th { padding-left: .4rem } text { font-size: 14px } }
 </style>
 )";
 

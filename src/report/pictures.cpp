@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <utility>
 
 #include "diagnose/limits.hpp"
 #include "diagnose/words.hpp"
@@ -155,15 +156,16 @@ void add_machine(const record::Record& record, const record::Record* before,
 
 void add_comparison(const compare::Comparison& comparison, std::vector<Picture>& all) {
   all.push_back({"What changed in the set-up", markup(setup_table(comparison))});
-  all.push_back({"Before against after; a bar is the speed now, of the better one",
-                 markup(change_table(comparison, Extent::whole))});
+  all.push_back({"Before against after", markup(change_table(comparison, Extent::whole))});
   if (const auto& program = comparison.before.program)
     all.push_back({"Where the time went before", markup(budget_table(*program))});
 }
 
 void add_fleet(const compare::Fleet& fleet, std::vector<Picture>& all) {
   for (const compare::GroupSummary& group : fleet.groups) {
-    all.push_back({group.hardware, markup(group_table(group))});
+    Table table = group_table(group);
+    const std::string title = std::exchange(table.header.front(), "");
+    all.push_back({title, markup(table)});
     for (const compare::Spread& spread : headline_spreads(group)) {
       if (spread.values.size() > 2)
         all.push_back(

@@ -18,7 +18,7 @@ set_target_properties(standin_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1)
 target_link_libraries(standin_nvml PRIVATE standin_core)
 
 add_library(standin_host SHARED host.cpp)
-target_link_libraries(standin_host PRIVATE standin_core PkgConfig::hwloc ${CMAKE_DL_LIBS})
+target_link_libraries(standin_host PRIVATE standin_core system::hwloc ${CMAKE_DL_LIBS})
 
 add_library(standin_cupti SHARED cupti.cpp)
 set_target_properties(standin_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION 13)
