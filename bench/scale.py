@@ -28,7 +28,7 @@ def fleet(folder: Path, machines: int, gpus: int) -> None:
     peers = [{"gpu": other, "access": True, "direct": rate, "through_host": rate} for other in range(gpus)]
     record["gpus"] = [{**gpu, "index": i, "peers": peers[:i] + peers[i + 1 :]} for i in range(gpus)]
     record["host"]["name"] = "HOST"
-    text = json.dumps(record, indent=1)
+    text = json.dumps(record)
     for node in range(machines):
         (folder / f"{node}.json").write_text(text.replace("HOST", f"node{node}"))
     measure(f"{machines} records of {gpus} GPUs, {len(text) / 1e3:.0f} kB each", "compare", folder)

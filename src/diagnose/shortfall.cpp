@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "diagnose/rules.hpp"
 #include "diagnose/words.hpp"

@@ -1,6 +1,6 @@
 #include "diagnose/words.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gpuwhy::diagnose {
 namespace {

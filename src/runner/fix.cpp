@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "platform/launch.hpp"
 #include "platform/shared_library.hpp"

@@ -4,7 +4,7 @@
 #include <limits>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "storage/fields.hpp"
@@ -34,9 +34,34 @@ Json write(const T& value) {
       if (is_present || !json.empty()) object[field.name] = std::move(json);
     });
     return object;
+  } else if constexpr (std::is_same_v<T, double>) {
+    // Shorter, and far quicker to read.
+    const bool whole = value >= 0 && value <= max_number && value == std::floor(value);
+    return whole ? Json(static_cast<std::uint64_t>(value)) : Json(value);
   } else {
     return value;
   }
+}
+
+std::string one_line(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+/// Whatever holds no object stays on one line.
+std::string indented(const Json& json, const std::string& margin) {
+  const auto holds_objects = [](const Json& part) {
+    return part.is_object() || (part.is_array() && !part.empty() && part.front().is_object());
+  };
+  if (!json.is_structured() ||
+      (!margin.empty() && std::none_of(json.begin(), json.end(), holds_objects)))
+    return one_line(json);
+  std::string text;
+  for (auto entry = json.begin(); entry != json.end(); ++entry) {
+    text += (text.empty() ? "\n " : ",\n ") + margin +
+            (json.is_object() ? one_line(entry.key()) + ": " : "");
+    text += indented(entry.value(), margin + " ");
+  }
+  return json.is_object() ? "{" + text + "\n" + margin + "}" : "[" + text + "\n" + margin + "]";
 }
 
 /// Where in the record a value is. Put into words only for an error, which keeps reading fast.
@@ -139,9 +164,7 @@ void require_known_format(const ParsedJson& json) {
 std::string to_json(const record::Record& record, Layout layout) {
   Json json = {{"format", record_format}, {"version", record_version}};
   json.update(write(record));
-  const bool indented = layout == Layout::indented;
-  return json.dump(indented ? 1 : -1, ' ', false, Json::error_handler_t::replace) +
-         (indented ? "\n" : "");
+  return layout == Layout::indented ? indented(json, "") + "\n" : one_line(json);
 }
 
 record::Record from_json(std::string_view text) {

@@ -28,7 +28,7 @@ auto longest(const Map& map, Seconds seconds_of) {
   std::ranges::sort(entries, {}, [&](const auto* entry) {
     return std::pair(-seconds_of(entry->second), entry->first);
   });
-  entries.resize(std::min(entries.size(), most_listed));
+  if (entries.size() > most_listed) entries.erase(entries.begin() + most_listed, entries.end());
   return entries;
 }
 

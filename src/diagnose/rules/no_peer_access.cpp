@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "diagnose/rules.hpp"
 #include "diagnose/words.hpp"

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <span>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "diagnose/rules.hpp"
 #include "diagnose/words.hpp"
