@@ -65,7 +65,9 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the records")
     options = parser.parse_args()
     scratch = tempfile.TemporaryDirectory()
-    records = [(options.keep or Path(scratch.name)) / f"{run:02}.json" for run in range(options.runs)]
+    records = [
+        (options.keep or Path(scratch.name)) / f"{run:02}.json" for run in range(options.runs)
+    ]
 
     seconds, reports = [], []
     peer: dict[str, list[float]] = {name: [] for name in PEER_TESTS}

@@ -14,18 +14,24 @@ ROOT = Path(__file__).resolve().parent.parent
 
 def measure(label: str, *arguments: str | Path) -> None:
     start = time.monotonic()
-    with subprocess.Popen([ROOT / "build/bin/gpuwhy", *arguments], stdout=subprocess.PIPE, text=True) as run:
+    with subprocess.Popen(
+        [ROOT / "build/bin/gpuwhy", *arguments], stdout=subprocess.PIPE, text=True
+    ) as run:
         assert run.stdout
         verdict = run.stdout.read().splitlines()[0]
         usage = os.wait4(run.pid, 0)[2]
-    print(f"{label}: {time.monotonic() - start:.1f} s, {usage.ru_maxrss * 1024 / 1e6:.0f} MB ({verdict})", flush=True)
+    seconds, megabytes = time.monotonic() - start, usage.ru_maxrss * 1024 / 1e6
+    print(f"{label}: {seconds:.1f} s, {megabytes:.0f} MB ({verdict})", flush=True)
 
 
 def fleet(folder: Path, machines: int, gpus: int) -> None:
     record = json.loads((ROOT / "examples/healthy-server.json").read_text())
     gpu = record["gpus"][0]
     rate = gpu["copies"]["pinned"]["up"]
-    peers = [{"gpu": other, "access": True, "direct": rate, "through_host": rate} for other in range(gpus)]
+    peers = [
+        {"gpu": other, "access": True, "direct": rate, "through_host": rate}
+        for other in range(gpus)
+    ]
     record["gpus"] = [{**gpu, "index": i, "peers": peers[:i] + peers[i + 1 :]} for i in range(gpus)]
     record["host"]["name"] = "HOST"
     text = json.dumps(record)
@@ -36,20 +42,35 @@ def fleet(folder: Path, machines: int, gpus: int) -> None:
 
 def trace(path: Path) -> None:
     """The example's GPU work and calls over and over: the events that cost most to keep."""
-    events = json.loads(gzip.decompress((ROOT / "examples/training-trace.json.gz").read_bytes()))["traceEvents"]
+    events = json.loads(gzip.decompress((ROOT / "examples/training-trace.json.gz").read_bytes()))[
+        "traceEvents"
+    ]
     kept = [e for e in events if e.get("cat") in ("kernel", "gpu_memcpy", "cuda_runtime")]
-    parts = [(e.pop("ts"), e["args"].pop("correlation"), json.dumps(e.pop("args"))[1:], json.dumps(e)[:-1]) for e in kept]
+    parts = [
+        (
+            e.pop("ts"),
+            e["args"].pop("correlation"),
+            json.dumps(e.pop("args"))[1:],
+            json.dumps(e)[:-1],
+        )
+        for e in kept
+    ]
     with path.open("w") as file:
         file.write('{"traceEvents": [')
         step = 0
         while file.tell() < 1e9:
             step += 1
             file.writelines(
-                f'{head}, "ts": {start + step * 1e5:.3f}, "args": {{"correlation": {number + step * 10**4}, {rest}}},\n'
+                f'{head}, "ts": {start + step * 1e5:.3f}, '
+                f'"args": {{"correlation": {number + step * 10**4}, {rest}}},\n'
                 for start, number, rest, head in parts
             )
         file.write("{}]}")
-    measure(f"a trace of {path.stat().st_size / 1e9:.1f} GB, {step * len(parts)} events", "explain", path)
+    measure(
+        f"a trace of {path.stat().st_size / 1e9:.1f} GB, {step * len(parts)} events",
+        "explain",
+        path,
+    )
 
 
 def main() -> None:

@@ -16,8 +16,15 @@ GPUWHY = str(BENCH.parent / "build/bin/gpuwhy")
 PROGRAMS = BENCH.parent / "build/examples/programs"
 ESTIMATED = ["pageable-copies", "small-copies", "alloc-churn", "launch-bound", "over-sync"]
 BOUNDED = [
-    "host-bound", "small-grid", "mapped-host-access", "debug-build", "jit-compile", "slow-environment",
-    "slow-startup", "gpu-shared", "too-small-to-time",
+    "host-bound",
+    "small-grid",
+    "mapped-host-access",
+    "debug-build",
+    "jit-compile",
+    "slow-environment",
+    "slow-startup",
+    "gpu-shared",
+    "too-small-to-time",
 ]
 LAUNCHES_PER_STEP = 500
 
@@ -41,11 +48,32 @@ class Bench:
         # One trace probes the machine, and the rest take their limits from its record.
         self.machine = folder / "machine.json"
         self.report = folder / "report"
-        own_seconds([GPUWHY, "trace", "-o", str(self.machine), "--report", str(self.report), *example("pageable-copies")])
+        own_seconds(
+            [
+                GPUWHY,
+                "trace",
+                "-o",
+                str(self.machine),
+                "--report",
+                str(self.report),
+                *example("pageable-copies"),
+            ]
+        )
 
     def tracer(self, name: str) -> list[str]:
         record = self.folder / f"{name}.json"
-        return [GPUWHY, "trace", "--machine", str(self.machine), "-o", str(record), "--format", "json", "--report", str(self.report)]
+        return [
+            GPUWHY,
+            "trace",
+            "--machine",
+            str(self.machine),
+            "-o",
+            str(record),
+            "--format",
+            "json",
+            "--report",
+            str(self.report),
+        ]
 
     def findings(self, name: str, command: list[str]) -> list[dict[str, Any]]:
         own_seconds(self.tracer(name) + command)
@@ -71,15 +99,23 @@ class Bench:
         print("well-written:", listed(self.findings("well-written", example("well-written"))))
 
     def plain_and_traced(self, command: list[str]) -> tuple[float, float]:
-        pairs = [(own_seconds(command), own_seconds(self.tracer("cost") + command)) for _ in range(self.repeats)]
+        pairs = [
+            (own_seconds(command), own_seconds(self.tracer("cost") + command))
+            for _ in range(self.repeats)
+        ]
         return statistics.median(p[0] for p in pairs), statistics.median(p[1] for p in pairs)
 
     def cost(self) -> None:
         plain, traced = self.plain_and_traced(example("well-written", "slow", 600))
         print(f"GPU-bound: {plain:.3f} s plain, {traced:.3f} s traced, {traced / plain - 1:+.2%}")
         steps = 300
-        each = [1e6 * s / (steps * LAUNCHES_PER_STEP) for s in self.plain_and_traced(example("launch-bound", "slow", steps))]
-        print(f"A launch: {each[0]:.2f} µs plain, {each[1]:.2f} µs traced, {each[1] - each[0]:+.2f}")
+        each = [
+            1e6 * s / (steps * LAUNCHES_PER_STEP)
+            for s in self.plain_and_traced(example("launch-bound", "slow", steps))
+        ]
+        print(
+            f"A launch: {each[0]:.2f} µs plain, {each[1]:.2f} µs traced, {each[1] - each[0]:+.2f}"
+        )
 
     def scale(self) -> None:
         def peak_megabytes(command: list[str]) -> list[float]:
@@ -94,7 +130,9 @@ class Bench:
                         peaks.update(family_peaks(run.pid))
 
         plain = peak_megabytes(example("launch-bound", "slow", 400))[0]
-        own, program = peak_megabytes(self.tracer("scale") + example("launch-bound", "slow", 10**7 // LAUNCHES_PER_STEP))[:2]
+        own, program = peak_megabytes(
+            self.tracer("scale") + example("launch-bound", "slow", 10**7 // LAUNCHES_PER_STEP)
+        )[:2]
         record = self.folder / "scale.json"
         seen = json.loads(record.read_text())["program"]
         print(
@@ -110,11 +148,15 @@ class Bench:
 
 def family_peaks(parent: int) -> dict[str, float]:
     peaks = {}
-    for status in sorted(Path("/proc").glob("[0-9]*/status"), key=lambda path: int(path.parent.name)):
+    for status in sorted(
+        Path("/proc").glob("[0-9]*/status"), key=lambda path: int(path.parent.name)
+    ):
         try:
             fields = dict(line.split(":", 1) for line in status.read_text().splitlines())
             if parent in (int(fields["Pid"]), int(fields["PPid"])):
-                peaks[fields["Pid"]] = int(fields.get("VmHWM", fields["VmRSS"]).split()[0]) * 1024 / 1e6
+                peaks[fields["Pid"]] = (
+                    int(fields.get("VmHWM", fields["VmRSS"]).split()[0]) * 1024 / 1e6
+                )
         except (OSError, KeyError):
             continue  # It has ended meanwhile.
     return peaks

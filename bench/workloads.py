@@ -2,6 +2,7 @@
 """Small programs as people write them in each framework, for `gpuwhy trace` to look at."""
 
 import sys
+from collections.abc import Callable
 
 import numpy as np
 
@@ -58,5 +59,12 @@ def jax_training() -> None:
     weights.block_until_ready()
 
 
+WORKLOADS: dict[str, Callable[[], None]] = {
+    "torch": torch_training,
+    "profiled": torch_profiled,
+    "cupy": cupy_solver,
+    "jax": jax_training,
+}
+
 if __name__ == "__main__":
-    {"torch": torch_training, "profiled": torch_profiled, "cupy": cupy_solver, "jax": jax_training}[sys.argv[1]]()
+    WORKLOADS[sys.argv[1]]()

@@ -42,6 +42,7 @@ install(FILES packaging/gpuwhy.bash RENAME gpuwhy
 install(FILES LICENSE README.md DESTINATION "${root}share/doc/gpuwhy" COMPONENT command)
 install(DIRECTORY docs examples/cluster DESTINATION "${root}share/doc/gpuwhy"
   USE_SOURCE_PERMISSIONS COMPONENT command)
+install(CODE "if(POLICY CMP0207)\ncmake_policy(SET CMP0207 NEW)\nendif()" COMPONENT bundled EXCLUDE_FROM_ALL)
 install(RUNTIME_DEPENDENCY_SET needed
   PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|util|resolv)\\.so"
   LIBRARY DESTINATION "${root}lib/gpuwhy" COMPONENT bundled EXCLUDE_FROM_ALL)

@@ -6,6 +6,8 @@ if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
     "https://developer.nvidia.com/cuda-downloads and put its nvcc on PATH.")
 endif()
 
+find_program(BIN2C bin2c HINTS "${CUDAToolkit_BIN_DIR}" REQUIRED)
+
 # Machine code for every architecture that this toolkit builds, and PTX for those yet to come.
 execute_process(COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" --list-gpu-code
   OUTPUT_VARIABLE listed COMMAND_ERROR_IS_FATAL ANY)
@@ -24,7 +26,7 @@ function(gpuwhy_embed_kernels target source symbol)
   add_custom_command(OUTPUT "${image}.c"
     COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" --fatbin --threads 0 -Wno-deprecated-gpu-targets
       -Werror all-warnings ${GPUWHY_GENCODE} "${CMAKE_CURRENT_SOURCE_DIR}/${source}" -o "${image}.fatbin"
-    COMMAND "${CUDAToolkit_BIN_DIR}/bin2c" --const --type longlong --name ${symbol}
+    COMMAND "${BIN2C}" --const --type longlong --name ${symbol}
       "${image}.fatbin" > "${image}.c"
     DEPENDS "${source}"
     COMMENT "Building ${source} for ${architectures}"
