@@ -45,7 +45,7 @@ def own_seconds(command: list[str]) -> float:
 class Bench:
     def __init__(self, folder: Path, repeats: int) -> None:
         self.folder, self.repeats = folder, repeats
-        # One trace probes the machine, and the rest take their limits from its record.
+        # One trace probes the machine, and most others take their limits from its record.
         self.machine = folder / "machine.json"
         self.report = folder / "report"
         own_seconds(
@@ -61,42 +61,35 @@ class Bench:
         )
 
     def tracer(self, name: str) -> list[str]:
-        record = self.folder / f"{name}.json"
-        return [
-            GPUWHY,
-            "trace",
-            "--machine",
-            str(self.machine),
-            "-o",
-            str(record),
-            "--format",
-            "json",
-            "--report",
-            str(self.report),
-        ]
+        # An estimate rests on probes right after the run, as it does for users.
+        limits = [] if name in ESTIMATED else ["--machine", str(self.machine)]
+        outputs = ["-o", str(self.folder / f"{name}.json"), "--report", str(self.report)]
+        return [GPUWHY, "trace", *limits, *outputs, "--format", "json"]
 
     def findings(self, name: str, command: list[str]) -> list[dict[str, Any]]:
         own_seconds(self.tracer(name) + command)
         return list(json.loads(self.report.read_text())["findings"])
 
-    def median(self, command: list[str]) -> float:
-        return statistics.median(own_seconds(command) for _ in range(self.repeats))
+    def estimates(self) -> None:
+        print("| Cause | Estimate, s | Measured, s | Error |")
+        for cause in ESTIMATED:
+            estimates, gains = [], []
+            for _ in range(self.repeats):
+                findings = self.findings(cause, example(cause))
+                estimates.append(sum(f["seconds_lost"] for f in findings[:1] if f["id"] == cause))
+                gains.append(own_seconds(example(cause)) - own_seconds(example(cause, "fixed")))
+            lost, gain = statistics.median(estimates), statistics.median(gains)
+            print(f"| {cause} | {lost:.3f} | {gain:.3f} | {lost / gain - 1:+.0%} |", flush=True)
 
     def examples(self) -> None:
-        def listed(findings: list[dict[str, Any]]) -> str:
+        def listed(cause: str, form: str) -> str:
+            findings = self.findings(f"{cause}-{form}", example(cause, form))
             return ", ".join(f"{f['id']} ({f['severity']})" for f in findings) or "none"
 
-        print("| Example | Findings | In the fixed form | Estimate, s | Measured, s | Error |")
+        print("| Example | Findings | In the fixed form |")
         for cause in ESTIMATED + BOUNDED:
-            slow = self.findings(cause, example(cause))
-            fixed = self.findings(f"{cause}-fixed", example(cause, "fixed"))
-            cells = [cause, listed(slow), listed(fixed)]
-            if cause in ESTIMATED:
-                lost = sum(f["seconds_lost"] for f in slow if f["id"] == cause)
-                gain = self.median(example(cause)) - self.median(example(cause, "fixed"))
-                cells += [f"{lost:.3f}", f"{gain:.3f}", f"{lost / gain - 1:+.0%}"]
-            print("|", " | ".join(cells), "|", flush=True)
-        print("well-written:", listed(self.findings("well-written", example("well-written"))))
+            print(f"| {cause} | {listed(cause, 'slow')} | {listed(cause, 'fixed')} |", flush=True)
+        print("well-written:", listed("well-written", "slow"))
 
     def plain_and_traced(self, command: list[str]) -> tuple[float, float]:
         pairs = [
@@ -163,7 +156,7 @@ def family_peaks(parent: int) -> dict[str, float]:
 
 
 def main() -> None:
-    parts = ["examples", "cost", "scale", "frameworks"]
+    parts = ["examples", "estimates", "cost", "scale", "frameworks"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help="of " + ", ".join(parts))
     parser.add_argument("--repeats", type=int, default=3)

@@ -24,11 +24,14 @@ constexpr double spreads_of_margin = 3;
 constexpr double widest_margin = 3;
 constexpr std::size_t most_listed = 4;
 
-/// Even the best sample must lag the reference's median, since interference spares the best.
+/// The medians must show it, and the best samples too, since interference spares those.
 bool is_slower(const Metric& reference, const Metric& other) {
-  const double spread = std::max({reference.spread, other.spread, other.scatter()});
-  return reference.slowdown(reference.typical, other.best) >
-             std::clamp(1 + spreads_of_margin * spread, reference.tolerance(), widest_margin) &&
+  const double spread =
+      std::max({reference.spread, other.spread, other.scatter() - reference.scatter()});
+  const double margin =
+      std::clamp(1 + spreads_of_margin * spread, reference.tolerance(), widest_margin);
+  return reference.slowdown(reference.typical, other.typical) > margin &&
+         reference.slowdown(reference.best, other.best) > margin &&
          std::abs(other.typical - reference.typical) >=
              std::min(reference.least_difference, other.least_difference);
 }

@@ -83,6 +83,7 @@ struct Driver {
   Entry<PFN_cuModuleUnload_v2000> module_unload{library, "cuModuleUnload"};
   Entry<PFN_cuModuleGetFunction_v2000> module_function{library, "cuModuleGetFunction"};
   Entry<PFN_cuLaunchKernel_v4000> launch{library, "cuLaunchKernel"};
+  Entry<PFN_cuLaunchHostFunc_v10000> call_on_host{library, "cuLaunchHostFunc"};
   // From CUDA 12.4 on.
   Entry<CUresult (*)(CUfunction, size_t, size_t*, size_t*)> function_parameter{
       library, "cuFuncGetParamInfo"};

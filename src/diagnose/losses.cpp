@@ -12,28 +12,44 @@ constexpr double typical_tracer_seconds = 3e-6;
 // A trace that stops in mid-run lacks the kernels of its last few launches.
 constexpr double most_missing_share = 0.05;
 
+/// `beside` is the time that each operation takes outside the stall.
 Loss less_tracer(const Program& program, const record::Stall& stall,
-                 record::Samples record::OperationCosts::*operation) {
-  const auto plain = record::median(program.plain_costs.*operation);
-  const auto traced = record::median(program.traced_costs.*operation);
-  const double each = plain && traced ? std::max(*traced - *plain, 0.0) : typical_tracer_seconds;
-  return {std::max(stall.seconds - each * static_cast<double>(stall.count), 0.0),
-          !plain || !traced};
+                 record::Samples record::OperationCosts::*operation, double beside) {
+  const record::Samples& plain = program.plain_costs.*operation;
+  const record::Samples& traced = program.traced_costs.*operation;
+  const auto count = static_cast<double>(stall.count);
+  if (plain.empty() || traced.empty() || stall.count == 0)
+    return {std::max(stall.seconds - typical_tracer_seconds * count, 0.0), stall.count > 0};
+  // By the fastest runs, which the tracer's warm-up and the host's other work have spared.
+  const double with_tracer = std::ranges::min(traced);
+  double each = std::max(with_tracer - std::ranges::min(plain), 0.0);
+  // A program that outran the probe had a faster CPU, on which the tracer cost that much less too.
+  if (const double period = stall.seconds / count + beside; period < with_tracer)
+    each *= period / with_tracer;
+  return {std::max(stall.seconds - each * count, 0.0), false};
 }
 
 }  // namespace
 
+double mean_kernel_seconds(const Program& program) {
+  return program.budget.kernels /
+         static_cast<double>(std::max<std::uint64_t>(program.kernel_count, 1));
+}
+
 Loss launch_loss(const Program& program) {
-  return less_tracer(program, program.stalls.launches, &record::OperationCosts::launch_seconds);
+  return less_tracer(program, program.stalls.launches, &record::OperationCosts::launch_seconds,
+                     mean_kernel_seconds(program));
 }
 
 Loss wait_loss(const Program& program) {
   return less_tracer(program, program.stalls.waits,
-                     &record::OperationCosts::launch_and_wait_seconds);
+                     &record::OperationCosts::launch_and_wait_seconds,
+                     mean_kernel_seconds(program));
 }
 
 Loss small_copy_loss(const Program& program) {
-  return less_tracer(program, program.stalls.small_copies, &record::OperationCosts::copy_seconds);
+  return less_tracer(program, program.stalls.small_copies, &record::OperationCosts::copy_seconds,
+                     0);
 }
 
 double untraced_seconds(const Program& program) {

@@ -8,6 +8,8 @@
 
 namespace gpuwhy::diagnose::traced {
 
+double mean_kernel_seconds(const Program& program);
+
 /// A stall as it would be without a tracer.
 struct Loss {
   double seconds = 0;

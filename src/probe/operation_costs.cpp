@@ -6,7 +6,7 @@ namespace {
 
 /// By the host's clock and in long runs, since a tracer's cost comes partly in lumps.
 record::Samples time_runs(const Timer& timer, const Work& work) {
-  constexpr int runs = 7;
+  constexpr int runs = 12;
   constexpr int repeats = 1000;
   record::Samples samples;
   for (int run = 0; run <= runs; ++run) {

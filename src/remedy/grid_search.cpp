@@ -38,7 +38,7 @@ class Search {
   [[nodiscard]] std::vector<unsigned> coarse() const {
     constexpr unsigned largest_waves = 32, large_grids = 7;
     std::set<unsigned> grids{most_blocks_};
-    for (const unsigned each : {1U, 2U, 3U, 4U, 6U, 8U, 16U, largest_waves})
+    for (const unsigned each : {1U, 2U, 3U, 4U, 5U, 6U, 8U, 16U, largest_waves})
       grids.insert(std::min(each * multiprocessors_, most_blocks_));
     const double doublings =
         std::log2(static_cast<double>(most_blocks_) / (largest_waves * multiprocessors_));

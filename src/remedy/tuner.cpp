@@ -5,6 +5,7 @@
 #include <bit>
 #include <chrono>
 #include <climits>
+#include <thread>
 
 #include "cuda/handles.hpp"
 #include "platform/system.hpp"
@@ -21,6 +22,12 @@ unsigned size_class(const TuningRequest& request) {
 unsigned one_thread_per_element(const TuningRequest& request) {
   return static_cast<unsigned>(
       std::min<std::size_t>((request.elements - 1) / request.block_threads + 1, INT_MAX));
+}
+
+/// Holds the stream while a round is queued, so that no launch's time includes a wait for the host.
+/// Only for a fixed time, since the caller's functions may themselves wait for the stream.
+void give_head_start(void* /*unused*/) {
+  std::this_thread::sleep_for(std::chrono::microseconds(500));
 }
 
 /// WSL2 has no kernel module to ask, but replaces the library with each release.
@@ -57,9 +64,9 @@ unsigned Tuner::search(const TuningRequest& request, CUdevice device) const {
     throw cuda::Error("tune_launch", CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
 
   std::vector<cuda::Event> events;
-  // A round is queued whole, so that the GPU does not wait for the host between its launches.
   const TimeGrids time = [&](std::span<const unsigned> grids) {
     while (events.size() < 2 * grids.size()) events.push_back(cuda::create_timing_event(driver_));
+    driver_.call_on_host.must(request.stream, give_head_start, nullptr);
     for (std::size_t i = 0; i < grids.size(); ++i) {
       if (request.reset) request.reset();
       driver_.event_record.must(events[2 * i].get(), request.stream);

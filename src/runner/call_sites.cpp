@@ -113,6 +113,7 @@ Dwfl_Module* CallSites::open(const std::string& path) {
 std::optional<std::string> CallSites::describe(const std::string& stack) {
   if (stack.starts_with("py ")) return stack.substr(3);
   std::optional<std::string> without_line;
+  std::string callee;
   std::istringstream frames(stack);
   Dwarf_Addr address = 0;
   for (std::string path; frames >> address && std::getline(frames >> std::ws, path);) {
@@ -120,7 +121,6 @@ std::optional<std::string> CallSites::describe(const std::string& stack) {
     if (starts_with_any(
             file, {"libcu", "libnv", "libnccl", "libgpuwhy", "libc.so", "libstdc++", "libasan"}))
       continue;
-    std::string callee;
     for (const Place& place : places_at(open(path), address)) {
       // nvcc calls its stub from a host function that has the kernel's name and line.
       const bool wraps_kernel =

@@ -86,6 +86,10 @@ double Gaps::settle(bool warm_up) {
 void Gaps::end_with(const Arrival& kernel) {
   double idle = settle(kernel.first_of_its_name);
   if (!kernel.first_of_its_name) {
+    // A tracer prepares each of a graph's kernels within the launch call, which so takes far
+    // longer.
+    if (kernel.from_graph)
+      idle = std::max(idle - open_.seconds[Layer::launch] - open_.seconds[Layer::slow_call], 0.0);
     // Without the wait, the host would have had that long to get ahead.
     if (const double spared = std::min(idle, open_.waits.seconds); spared > 0) {
       waits_.add(1, spared, open_.waits.name.leader(), open_.waits.site.leader());

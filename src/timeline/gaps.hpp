@@ -12,6 +12,7 @@ struct Arrival {
   bool first_of_its_name = false;
   /// Launched on its own and started at once, so the GPU was waiting for that launch.
   bool just_in_time = false;
+  bool from_graph = false;
 };
 
 /// Gives each stretch without a running kernel its causes. They are only known once it ends.

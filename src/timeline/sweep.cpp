@@ -80,11 +80,12 @@ void Sweep::begin_kernel(Running& running, const Event* call) {
   if (kernel.kind == Kind::kernel && !from_graph) ++launched_kernels_;
   if (run_by_.size() <= kernel.name) run_by_.resize(kernel.name + 1);
   if (active_[Layer::kernel] == 0) {
-    gaps_.end_with({.name = kernel.name,
-                    .site = kernel.site,
-                    .first_of_its_name = run_by_[kernel.name] <= kernel.process,
-                    .just_in_time =
-                        call != nullptr && !from_graph && kernel.start - call->end < just_in_time});
+    gaps_.end_with(
+        {.name = kernel.name,
+         .site = kernel.site,
+         .first_of_its_name = run_by_[kernel.name] <= kernel.process,
+         .just_in_time = call != nullptr && !from_graph && kernel.start - call->end < just_in_time,
+         .from_graph = from_graph});
   }
   run_by_[kernel.name] = std::max(run_by_[kernel.name], kernel.process + 1U);
 

@@ -46,7 +46,9 @@ TEST(Trace, NamesTheCauseItsCostAndItsSite) {
               traced.program["budget"]["copies"].get<double>() - 2 * (24 << 20) / 12e9, 2e-3);
   EXPECT_EQ(finding["upper_bound"], false);
   EXPECT_THAT(finding["summary"].get<std::string>(),
-              testing::ContainsRegex(R"(from acting_program.cpp:[0-9]+ \()"));
+              testing::ContainsRegex(R"(from acting_program.cpp:[0-9]+ \(upload\))"));
+  EXPECT_THAT(traced.program["kernels"][0]["use"]["site"].get<std::string>(),
+              testing::EndsWith("(run_kernel)"));
   EXPECT_EQ(traced.program["kernels"][0]["name"], "void solve<float>(float*)");
   EXPECT_EQ(traced.program["partial"], false);
 }

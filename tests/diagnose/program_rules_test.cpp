@@ -74,6 +74,32 @@ TEST(ProgramRules, TheTracersOwnCostIsNoFinding) {
   EXPECT_THAT(verdicts(looping(20000, step)), ElementsAre("launch-bound fault"));
 }
 
+TEST(ProgramRules, NorIsItsWorkInLaunchingAGraph) {
+  for (const double call_seconds : {900e-6, 1500e-6})
+    EXPECT_THAT(
+        verdicts(looping(300, [=](ScriptedRun& run) { run.graph("fused", 500e-6, call_seconds); })),
+        IsEmpty());
+}
+
+TEST(ProgramRules, TheTracersCostShrinksWithAFasterCpuThanTheProbesHad) {
+  // The probes took 3 µs plain and 12 traced; this run takes 6 traced, and so would take 1.5.
+  const record::Record record = looping(
+      20000, [](ScriptedRun& run) { run.kernel("small", 1e-6, 6e-6); }, 9e-6);
+  EXPECT_NEAR(first(record).seconds_lost.value_or(0), 20000 * (1.5e-6 - 1e-6), 1e-4);
+}
+
+TEST(ProgramRules, EachProcessWarmsUpOnItsOwn) {
+  ScriptedRun run;
+  for (std::uint16_t process = 0; process < 8; ++process) {
+    const std::size_t earlier = run.events.size();
+    run.host(0.1);
+    run.call("cuInit", 0.2);
+    run.kernel("job", 0.01);
+    for (std::size_t i = earlier; i < run.events.size(); ++i) run.events[i].process = process;
+  }
+  EXPECT_THAT(verdicts(run.finish()), ElementsAre("slow-startup advice"));
+}
+
 TEST(ProgramRules, WaitingAfterEveryKernel) {
   const auto waiting = [](double kernel_seconds) {
     return looping(5000, [=](ScriptedRun& run) {

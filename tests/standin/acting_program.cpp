@@ -42,8 +42,9 @@ void take(int milliseconds, Record record) {
   if (player != nullptr) player->record(&record, sizeof record);
 }
 
-__attribute__((noinline)) void call(const char* function, const std::function<void()>& body,
-                                    const void* parameters = nullptr) {
+/// Named so that it passes for a part of the CUDA runtime in a stack.
+void cudaCall(const char* function, const std::function<void()>& body,
+              const void* parameters = nullptr) {
   std::uint64_t scratch = 0;
   CUpti_CallbackData data{.functionName = function,
                           .functionParams = parameters,
@@ -67,11 +68,15 @@ void start_cuda() {
     player = static_cast<const standin::CuptiPlayer*>(dlsym(cupti, standin::cupti_player_symbol));
 }
 
-void launch() {
+/// Named and nested as nvcc's are: the kernel's host function calls a stub, which calls CUDA.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+void __device_stub_solve() {
   void* pointer = &argument;
   const cuLaunchKernel_params parameters{.kernelParams = &pointer};
-  call("cuLaunchKernel", nullptr, &parameters);
+  cudaCall("cuLaunchKernel", nullptr, &parameters);
 }
+
+void launch() { __device_stub_solve(); }
 
 void run_kernel(int milliseconds) {
   launch();
@@ -87,7 +92,7 @@ void run_kernel(int milliseconds) {
 }
 
 void upload(int milliseconds) {
-  call("cuMemcpyHtoD_v2", [&] {
+  cudaCall("cuMemcpyHtoD_v2", [&] {
     take(milliseconds, CUpti_ActivityMemcpy5{.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
                                              .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_HTOD,
                                              .srcKind = CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE,
@@ -149,8 +154,8 @@ const std::map<std::string, std::function<void(int)>> acts{
     // Only ever on the stand-in: this program is linked to it.
     {"managed",
      [](int) {
-       call("cuMemAllocManaged",
-            [] { cuMemAllocManaged(&argument, buffer_bytes, CU_MEM_ATTACH_GLOBAL); });
+       cudaCall("cuMemAllocManaged",
+                [] { cuMemAllocManaged(&argument, buffer_bytes, CU_MEM_ATTACH_GLOBAL); });
      }},
     {"faulting-kernel", run_faulting_kernel},
     {"evict",

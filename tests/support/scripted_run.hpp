@@ -40,6 +40,15 @@ class ScriptedRun {
           seconds);
   }
 
+  void graph(const char* name, double seconds, double call_seconds) {
+    call("cudaGraphLaunch", call_seconds);
+    queue({.amount = 4096,
+           .name = timeline.names().number(name),
+           .block_threads = 256,
+           .kind = Kind::kernel},
+          seconds);
+  }
+
   void pinned_upload(std::uint64_t bytes, double seconds, double call_seconds = 3e-6) {
     call("cudaMemcpyAsync", call_seconds);
     queue({.amount = bytes,

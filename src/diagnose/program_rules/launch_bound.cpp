@@ -20,15 +20,13 @@ Verdict launch_bound(const Record& record, const Program& program) {
       numeric_variable(record, "CUDA_LAUNCH_BLOCKING") > 0)
     return std::nullopt;
   const Loss loss = launch_loss(program);
-  const double mean_kernel = program.budget.kernels /
-                             static_cast<double>(std::max<std::uint64_t>(program.kernel_count, 1));
   Finding finding{
       .id = "launch-bound",
       .summary = "Kernels finish faster than the host can launch them.",
       .evidence = {fmt::format(
           "The GPU idles {} before each of {} launches; the mean kernel runs {}.",
           time_text(loss.seconds / static_cast<double>(stall.count)), stall.count,
-          time_text(mean_kernel))},
+          time_text(mean_kernel_seconds(program)))},
       .fix =
           "Capture the sequence in a CUDA graph and replay it (in PyTorch: torch.compile with "
           "mode=\"reduce-overhead\"), fuse kernels, or use larger batches.",
