@@ -20,4 +20,5 @@ dependencies:
   - libhwloc
   - nlohmann_json
   - pugixml
+  - simdjson
   - zlib

@@ -39,7 +39,8 @@ def peer_gbps(nvbandwidth: Path, test: str) -> float:
 
 
 def regresses(before: Path, after: Path) -> bool:
-    return '"id": "regression"' in output_of(GPUWHY, "compare", before, after, "--format", "json")
+    report = json.loads(output_of(GPUWHY, "compare", before, after, "--format", "json"))
+    return any(finding["severity"] == "fault" for finding in report["findings"])
 
 
 def compare_repeats(records: list[Path], scratch: Path) -> None:

@@ -58,7 +58,7 @@ endif()
 
 add_library(gpuwhy_topology OBJECT platform/topology.cpp)
 target_link_libraries(gpuwhy_topology PUBLIC gpuwhy_platform system::hwloc)
-gpuwhy_layer(storage USES gpuwhy_record fmt::fmt nlohmann_json::nlohmann_json)
+gpuwhy_layer(storage USES gpuwhy_record fmt::fmt nlohmann_json::nlohmann_json simdjson::simdjson)
 gpuwhy_layer(timeline USES gpuwhy_record)
 gpuwhy_layer(diagnose USES gpuwhy_record fmt::fmt)
 gpuwhy_layer(compare USES gpuwhy_diagnose)

@@ -6,11 +6,8 @@
 
 int gpuwhy_bind_near(int device, int* node, int* runs_there) {
   using namespace gpuwhy;
-  int unwanted = 0;
-  int& chosen = node != nullptr ? *node : unwanted;
-  int& moved = runs_there != nullptr ? *runs_there : unwanted;
-  moved = 0;
-  chosen = -1;
+  if (node != nullptr) *node = -1;
+  if (runs_there != nullptr) *runs_there = 0;
   return api::status_of([&] {
     api::driver().init.must(0);
     record::Gpu gpu{.index = device};
@@ -18,7 +15,8 @@ int gpuwhy_bind_near(int device, int* node, int* runs_there) {
     const std::vector<int> nodes = platform::cpu_nodes();
     if (nodes.size() < 2 || std::ranges::count(nodes, gpu.near_node) == 0) return;
     api::require(platform::prefer_memory_on(*gpu.near_node), GPUWHY_ERROR_SYSTEM);
-    moved = platform::run_on(*gpu.near_node) ? 1 : 0;
-    chosen = *gpu.near_node;
+    const bool moved = platform::run_on(*gpu.near_node);
+    if (node != nullptr) *node = *gpu.near_node;
+    if (runs_there != nullptr) *runs_there = moved ? 1 : 0;
   });
 }

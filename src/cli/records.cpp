@@ -55,7 +55,13 @@ record::Record read_together(const std::vector<std::string>& files) {
       if (import::is_torch_trace(input.head())) return add(import::read_torch_trace(input));
       input.limit(storage::max_record_bytes);
       if (is_meant_as_record(input.head())) return add(storage::from_json(input.read_rest()));
-      outputs.emplace_back(file, input.read_rest());
+      std::string text = input.read_rest();
+      if (const std::size_t brace = text.find('{');
+          text.find("\"gpuwhy-record\"", brace) != std::string::npos) {
+        // Pasted, with a prompt or a fence around it.
+        return add(storage::from_json(text.substr(brace, text.rfind('}') + 1 - brace)));
+      }
+      outputs.emplace_back(file, std::move(text));
     });
   }
   record::Record whole = std::move(machine).value_or(record::Record{});

@@ -14,7 +14,7 @@ namespace gpuwhy::collect {
 /// Messages on their way to `gpuwhy trace`. The program's threads only ever append to memory.
 class Outbox {
  public:
-  explicit Outbox(std::optional<platform::LocalClient> client) : client_(std::move(client)) {}
+  explicit Outbox(std::optional<platform::LocalClient> client) : client_(client) {}
 
   void post(Topic topic, const timeline::Event& event = {}, std::string_view text = {});
 

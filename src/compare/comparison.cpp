@@ -112,6 +112,13 @@ Finding regression(Changes slower, const Comparison& comparison, const record::R
         fmt::format("{} {} → {}", is.name, is.text(was.typical), is.text(is.typical)));
   }
   finding.evidence = {fmt::format("Medians: {}.", fmt::join(figures, "; "))};
+  if (metric.shared_with_guests) {
+    finding.severity = Severity::advice;
+    finding.fix =
+        "A virtual machine shares the host's memory with other guests. Measure again later: only a "
+        "loss that stays is the hardware's.";
+    finding.commands.clear();
+  }
   if (std::ranges::any_of(after.gpus, [&](const record::Gpu& gpu) {
         return gpu.activity.busy() && metric.gpu.value_or(gpu.index) == gpu.index;
       })) {

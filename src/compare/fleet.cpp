@@ -55,7 +55,7 @@ void Group::add(Summary summary) {
     values.resize(row + 1);
     std::vector<bool>& disturbed = metrics_[position->second].disturbed;
     disturbed.resize(row + 1);
-    disturbed[row] = metric.scatter() > disturbed_scatter;
+    disturbed[row] = metric.scatter() > disturbed_scatter || metric.shared_with_guests;
     // Interference spares the best sample. A program's are parts of its run, and not repeats.
     values[row] =
         static_cast<float>(metric.family == Family::program ? metric.typical : metric.best);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "diagnose/limits.hpp"
 #include "diagnose/losses.hpp"
 #include "diagnose/words.hpp"
 
@@ -75,6 +76,8 @@ void add_machine(const record::Record& record, Collection& all) {
                          memory.threads.value_or(0)),
              memory.rate, Family::host_memory, host);
   }
+  for (Metric& metric : all.metrics)
+    metric.shared_with_guests = std::ranges::any_of(record.gpus, diagnose::is_virtualized);
   // One slow start may be the file cache; `check` repeats such a one, and the faster counts.
   record::Samples starts;
   for (const record::Start& start : record.startup.without_client) {

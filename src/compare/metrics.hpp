@@ -41,6 +41,9 @@ struct Metric {
   /// For a point of the grid sweep.
   std::uint64_t blocks = 0;
 
+  /// Other guests of the same host, which no record shows, may have taken their share of it.
+  bool shared_with_guests = false;
+
   /// How many times longer the same work takes at `other` than at `reference`.
   [[nodiscard]] double slowdown(double reference, double other) const {
     return is_rate ? reference / other : other / reference;

@@ -181,8 +181,7 @@ class Group::Judgement {
                       slowdown_text(metric->slowdown(usual, value), metric->is_rate));
       finding.evidence.push_back(
           fmt::format("{} against a median of {}.", metric->text(value), metric->text(usual)));
-      if (disturbed)
-        finding.evidence.emplace_back("Its samples scatter, as when other work interferes.");
+      if (disturbed) finding.evidence.emplace_back("Other work on its host may have interfered.");
       if (metric->steadiness != Steadiness::noisy && !disturbed && !group_.machines_[row].busy)
         finding.severity = Severity::fault;
     }

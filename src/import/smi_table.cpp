@@ -38,10 +38,10 @@ void read_smi_table(const Lines& lines, record::Record& record) {
     if (number(release)) record.driver.release = words(release).front().substr(0, 32);
     const Lines cells = split(lines[at], "|");
     SmiStatus status;
-    const auto index = cells.size() == 3 ? read_first_row(cells, status) : std::nullopt;
+    const auto index = cells.size() >= 3 ? read_first_row(cells, status) : std::nullopt;
     if (!index) continue;
     if (const Lines below = at + 1 < lines.size() ? split(lines[at + 1], "|") : Lines{};
-        below.size() == 3)
+        below.size() >= 3)
       read_second_row(below, status);
     status.add_to(record, {.index = index});
   }

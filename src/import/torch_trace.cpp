@@ -45,6 +45,10 @@ class Walker : public nlohmann::json_sax<nlohmann::json> {
   }
 
   bool string(string_t& value) override {
+    // Tools that rewrite a trace may quote its numbers.
+    if (key_ != "name" && !value.empty() &&
+        std::isdigit(static_cast<unsigned char>(value.front())) != 0)
+      return number(std::strtold(value.c_str(), nullptr));
     if (depth_ != entry_depth_) return advance();
     if (key_ == "name") entry_.name = value;
     if (key_ == "cat") entry_.category = value;
@@ -149,9 +153,8 @@ bool is_torch_trace(std::string_view head) {
   const auto has = [&](const char* part) { return head.find(part) != std::string_view::npos; };
   const std::size_t first = head.find_first_not_of("\xef\xbb\xbf \t\r\n");
   if (first == std::string_view::npos || has("\"gpuwhy-record\"")) return false;
-  if (head[first] == '[') return has("\"ph\"");
-  return head[first] == '{' &&
-         (has("\"traceEvents\"") || has("\"deviceProperties\"") || has("\"schemaVersion\""));
+  return (head[first] == '[' && has("\"ph\"")) || has("\"traceEvents\"") ||
+         has("\"deviceProperties\"") || has("\"schemaVersion\"");
 }
 
 record::Record read_torch_trace(Input& input) {

@@ -20,7 +20,9 @@ void read_warnings(std::string_view text, record::Record& record) {
     why = refusal::platform;
     if (has(flat, "devices of compute capability less")) why = refusal::old_gpu;
   }
-  if (has(flat, "pair of devices without peer-to-peer support")) why = refusal::no_peer_access;
+  if (has(flat, "devices without peer-to-peer support") ||
+      has(flat, "profiling is not supported on the current configuration"))
+    why = refusal::no_peer_access;
   if (why != nullptr) {
     record.driver.managed_profiling_refusal = why;
     add_source(record, "nvprof");

@@ -106,7 +106,8 @@ unsigned Tuner::blocks_for(const TuningRequest& request) {
   std::optional<unsigned> blocks = recall_grid(key);
   if (!blocks) remember_grid(key, blocks.emplace(search(request, device)));
   const std::lock_guard lock(known_mutex_);
-  known_[{device, size_class(request), request.block_threads, std::string(request.name)}] = *blocks;
+  known_[{device, size_class(request), request.block_threads,
+          *names_.emplace(request.name).first}] = *blocks;
   return std::min(*blocks, one_thread_per_element(request));
 }
 

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 #include <shared_mutex>
 #include <string>
 #include <tuple>
@@ -30,7 +31,7 @@ class Tuner {
   unsigned blocks_for(const TuningRequest& request);
 
  private:
-  unsigned search(const TuningRequest& request, CUdevice device) const;
+  [[nodiscard]] unsigned search(const TuningRequest& request, CUdevice device) const;
   [[nodiscard]] std::string lasting_key(const TuningRequest& request, CUdevice device) const;
   [[nodiscard]] unsigned multiprocessors(CUdevice device) const;
 
@@ -39,7 +40,8 @@ class Tuner {
   std::recursive_mutex searching_;
   std::shared_mutex known_mutex_;
   /// By GPU, size class, block and name.
-  std::map<std::tuple<CUdevice, unsigned, unsigned, std::string>, unsigned, std::less<>> known_;
+  std::map<std::tuple<CUdevice, unsigned, unsigned, std::string_view>, unsigned> known_;
+  std::set<std::string> names_;
 };
 
 }  // namespace gpuwhy::remedy

@@ -54,7 +54,7 @@ std::string Report::verdict() const {
       return std::ranges::count(comparison->metrics, verdict, &compare::MetricChange::verdict);
     };
     if (count(compare::MetricChange::Verdict::slower) > 0)
-      return "slower, but measured on a busy GPU";
+      return "slower, but other work may be the cause";
     return fmt::format("no regression in {} measurements, {} faster", comparison->metrics.size(),
                        count(compare::MetricChange::Verdict::faster));
   }

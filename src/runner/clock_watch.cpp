@@ -26,6 +26,7 @@ void ClockWatch::watch(const std::stop_token& stop) try {
   platform::Seconds interval{0.5};
   while (!stopped.wait_for(lock, stop, interval, [&] { return stop.stop_requested(); })) {
     bool thinned = false;
+    // NOLINTNEXTLINE(modernize-loop-convert): each task replaces the record
     for (std::size_t i = 0; i < readings_.gpus.size(); ++i) {
       if (worker.run({step::watch, readings_.gpus[i].index}, readings_, patience) ||
           readings_.driver.nvml_failure)

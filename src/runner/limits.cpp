@@ -68,6 +68,7 @@ void probe(record::Record& machine, record::Program& program,
   if (busiest >= static_cast<int>(visible))
     return machine.omit({"the machine's limits", "the program's GPU is not visible to gpuwhy"});
 
+  // NOLINTNEXTLINE(modernize-loop-convert): each task replaces the record
   for (std::size_t i = 0; i < machine.gpus.size(); ++i) {
     if (!succeeds(step::sensors, machine.gpus[i].index)) return;
   }

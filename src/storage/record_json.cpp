@@ -5,6 +5,7 @@
 #include <set>
 
 #include <fmt/format.h>
+#include <simdjson.h>
 #include <nlohmann/json.hpp>
 
 #include "storage/fields.hpp"
@@ -13,8 +14,8 @@ namespace gpuwhy::storage {
 namespace {
 
 using Json = nlohmann::ordered_json;
-// Reading uses the sorted kind, whose cost does not grow with the square of an object's size.
-using ParsedJson = nlohmann::json;
+// Reading goes through simdjson, since a fleet of large servers is a gigabyte of records.
+using ParsedJson = simdjson::dom::element;
 
 template <class T>
 Json write(const T& value) {
@@ -88,10 +89,13 @@ void require(bool condition, const Path& path, std::string_view expectation) {
 template <class Number>
 Number read_number(const ParsedJson& json, const Path& path) {
   const double most = std::min(max_number, static_cast<double>(std::numeric_limits<Number>::max()));
-  const double number = json.is_number() ? json.get<double>() : -1;
+  const double number = json.is_number() ? json.get_double().value() : -1;
   if (number < 0 || number > most) refuse(path.text(), fmt::format("a number from 0 to {}", most));
   require(std::is_floating_point_v<Number> || number == std::floor(number), path, "a whole number");
-  return json.get<Number>();
+  if constexpr (std::is_integral_v<Number>) {
+    if (json.is_uint64()) return static_cast<Number>(json.get_uint64().value());
+  }
+  return static_cast<Number>(number);
 }
 
 template <class T>
@@ -99,58 +103,65 @@ void read(const ParsedJson& json, const Path& path, T& value) {
   if constexpr (is_optional<T>) {
     read(json, path, value.emplace());
   } else if constexpr (is_list<T>) {
-    if (!json.is_array() || json.size() > max_list_length)
+    if (!json.is_array() || json.get_array().size() > max_list_length)
       refuse(path.text(), fmt::format("a list of at most {} entries", max_list_length));
-    value.resize(json.size());
-    for (std::size_t i = 0; i < json.size(); ++i) read(json[i], {&path, nullptr, i}, value[i]);
+    const simdjson::dom::array list = json.get_array();
+    value.resize(list.size());
+    for (std::size_t i = 0; const ParsedJson element : list) {
+      read(element, {&path, nullptr, i}, value[i]);
+      ++i;
+    }
   } else if constexpr (HasTable<T>) {
     require(json.is_object(), path, "an object");
     for_each_field<T>([&](const auto& field) {
-      const auto found = json.find(field.name);
-      if (found == json.end() || found->is_null()) return;
-      read(*found, {&path, field.name}, value.*field.member);
+      if (ParsedJson member; json[field.name].get(member) == simdjson::SUCCESS && !member.is_null())
+        read(member, {&path, field.name}, value.*field.member);
     });
   } else if constexpr (std::is_same_v<T, Dictionary>) {
     require(json.is_object(), path, "an object");
-    for (auto entry = json.begin(); entry != json.end(); ++entry)
-      read(entry.value(), {&path, entry.key().c_str()}, value[entry.key()]);
+    const simdjson::dom::object entries = json.get_object();
+    for (const auto& entry : entries) {
+      const std::string key(entry.key);
+      read(entry.value, {&path, key.c_str()}, value[key]);
+    }
   } else if constexpr (std::is_same_v<T, std::string>) {
     require(json.is_string(), path, "text");
-    value = json.get<std::string>();
+    value = json.get_string().value();
   } else if constexpr (std::is_same_v<T, bool>) {
-    require(json.is_boolean(), path, "true or false");
-    value = json.get<bool>();
+    require(json.is_bool(), path, "true or false");
+    value = json.get_bool().value();
   } else {
     value = read_number<T>(json, path);
   }
 }
 
-ParsedJson parse(std::string_view text) {
-  if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) throw FormatError("it is empty");
-  try {
-    return ParsedJson::parse(text);
-  } catch (const ParsedJson::parse_error& error) {
-    if (error.byte > text.size()) throw FormatError("truncated record: the JSON ends too soon");
-    const auto line = 1 + std::count(text.begin(), text.begin() + error.byte - 1, '\n');
-    throw FormatError(
-        fmt::format("damaged, or not a gpuwhy record: line {} is not valid UTF-8 JSON", line));
-  } catch (const ParsedJson::out_of_range&) {
-    throw FormatError("damaged record: a number is too large");
-  }
+/// simdjson tells that text is damaged, but not where.
+std::string describe_damage(std::string_view text) try {
+  if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) return "it is empty";
+  const bool is_object = nlohmann::json::parse(text).is_object();
+  return is_object
+             ? "damaged, or not a gpuwhy record: it is nested too deeply, or a number is too large"
+             : "not a gpuwhy record";
+} catch (const nlohmann::json::parse_error& error) {
+  if (error.byte > text.size()) return "truncated record: the JSON ends too soon";
+  const auto line = 1 + std::count(text.begin(), text.begin() + error.byte - 1, '\n');
+  return fmt::format("damaged, or not a gpuwhy record: line {} is not valid UTF-8 JSON", line);
+} catch (const nlohmann::json::out_of_range&) {
+  return "damaged record: a number is too large";
 }
 
 void require_known_format(const ParsedJson& json) {
-  if (json.contains("findings")) {
+  const auto has = [&](const char* field) { return json[field].error() == simdjson::SUCCESS; };
+  if (has("findings"))
     throw FormatError("this is a report, not a record; save a record with gpuwhy check -o FILE");
-  }
-  if (!json.contains("format") || json["format"] != record_format) {
+  if (std::string_view format;
+      json["format"].get(format) != simdjson::SUCCESS || format != record_format)
     throw FormatError(
         fmt::format(R"(not a gpuwhy record: it lacks "format": "{}")", record_format));
-  }
   const Path root;
   const Path path{&root, "version"};
-  require(json.contains("version"), path, "present");
-  const int version = read_number<int>(json["version"], path);
+  require(has("version"), path, "present");
+  const int version = read_number<int>(json["version"].value(), path);
   require(version >= 1, path, "1 or more");
   if (version > record_version) {
     throw FormatError(
@@ -168,7 +179,13 @@ std::string to_json(const record::Record& record, Layout layout) {
 }
 
 record::Record from_json(std::string_view text) {
-  const ParsedJson json = parse(text);
+  if (constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+      text.starts_with(byte_order_mark))
+    text.remove_prefix(byte_order_mark.size());
+  simdjson::dom::parser parser;
+  ParsedJson json;
+  if (text.empty() || parser.parse(text.data(), text.size()).get(json) != simdjson::SUCCESS)
+    throw FormatError(describe_damage(text));
   require_known_format(json);
   record::Record record;
   read(json, {}, record);

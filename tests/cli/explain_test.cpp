@@ -22,7 +22,8 @@ TEST_F(Explain, ReadsARecordHoweverItWasSaved) {
   ASSERT_EQ(clean.status, 0);
   for (const char* saved :
        {"cat clean.json", R"(printf '\357\273\277'; cat clean.json)", R"(sed 's/$/\r/' clean.json)",
-        "sed G clean.json", R"(tr -d '\n' < clean.json)"}) {
+        "sed G clean.json", "echo '```json'; cat clean.json; echo '```'",
+        R"(tr -d '\n' < clean.json)"}) {
     EXPECT_EQ(box.shell(std::string("(") + saved + ") | $GPUWHY explain -").out, clean.out)
         << saved;
   }
@@ -37,7 +38,7 @@ TEST_F(Explain, NamesTheFileAndTheCause) {
                  {text.substr(0, text.size() / 2), "truncated"},
                  {with("\"host\"", "host"), "line 4"},
                  {with("\"version\": 1", "\"version\": 2"), "newer"},
-                 {with("\"width\":16", "\"width\": \"x16\""), ".gpus[0].link.width"},
+                 {with("\"width\":16", R"("width": "x16")"), ".gpus[0].link.width"},
                  {with("\"width\":16", "\"width\": -1"), ".gpus[0].link.width"},
                  {with("\"width\":16", "\"width\": 1e999"), "too large"},
                  {R"({"findings": []})", "a report, not a record"},
@@ -99,11 +100,9 @@ TEST(Schemas, AcceptWhatTheProgramWritesAndRejectDamage) {
                                  kind + ".schema.json' < ";
     const Outcome valid = machine.shell(validate + kind);
     EXPECT_EQ(valid.status, 0) << valid.err;
-    EXPECT_EQ(machine
-                  .shell(R"(sed 's/"index": 0/"index": "0"/' )" + kind + " > damaged; " + validate +
-                         "damaged")
-                  .status,
-              1);
+    const std::string damage = R"(sed 's/"index": 0/"index": "0"/' > damaged )" + kind;
+    ASSERT_EQ(machine.shell(damage).status, 0);
+    EXPECT_EQ(machine.shell(validate + "damaged").status, 1);
   }
 }
 

@@ -71,6 +71,9 @@ TEST(Compare, ALostMemoryChannel) {  // copy-memory-channel: 100 against 69.8 GB
   EXPECT_THAT(said(report), ElementsAre(AllOf(HasSubstr("regression fault"),
                                               HasSubstr("host memory, 32 threads is 30% slower"))));
   EXPECT_THAT(report.findings[0].commands, ElementsAre(HasSubstr("dmidecode")));
+  after.gpus[0].virtualization = before.gpus[0].virtualization = "passthrough";
+  EXPECT_THAT(said(Report(before, after)), ElementsAre(HasSubstr("regression advice")))
+      << "other guests share it";
   after.host.memory[0].rate.bytes_per_second = {50e9, 55e9, 69.8e9};
   EXPECT_THAT(said(Report(before, after)), IsEmpty())
       << "scattered samples are a neighbour's doing";

@@ -14,8 +14,8 @@ template <class T>
 constexpr std::pair<std::size_t, std::size_t> shape() {
   using Target = std::remove_pointer_t<T>;
   if constexpr (std::is_pointer_v<T> && !std::is_same_v<T, nvmlProcessInfo_t*> &&
-                requires { sizeof(Target); }) {
-    return {sizeof(void*), sizeof(Target)};
+                requires { sizeof(Target); }) {  // NOLINT(bugprone-sizeof-expression)
+    return {sizeof(void*), sizeof(Target)};      // NOLINT(bugprone-sizeof-expression)
   } else {
     return {std::is_pointer_v<T> ? sizeof(void*)
                                  : sizeof(std::conditional_t<std::is_pointer_v<T>, char, T>),

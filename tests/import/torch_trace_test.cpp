@@ -4,6 +4,7 @@
 #include <rapidcheck/gtest.h>
 
 #include <random>
+#include <regex>
 
 #include "report/report.hpp"
 #include "support/records.hpp"
@@ -44,6 +45,11 @@ TEST(TorchTrace, ReadsTimesToTheNanosecondAndJoinsCopiesToTheirOperators) {
   EXPECT_EQ(program.kernels.at(0).blocks, 6);
   EXPECT_EQ(program.kernels.at(0).block_threads, 128);
   EXPECT_EQ(program.kernels.at(0).multiprocessors, 80);
+}
+
+TEST(TorchTrace, ReadsQuotedNumbers) {
+  const std::string quoted = std::regex_replace(small, std::regex(": ([0-9.]+)"), R"(: "$1")");
+  EXPECT_EQ(read(quoted).program.value().budget.copies, read(small).program.value().budget.copies);
 }
 
 TEST(TorchTrace, TheExampleIsGzippedAndLosesMostToPageableCopies) {

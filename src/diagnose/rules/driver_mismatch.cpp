@@ -36,7 +36,7 @@ Verdict driver_mismatch(const Record& record) {
     return finding;
   }
 
-  const auto code = driver.failure->code;
+  const int code = driver.failure->code.value_or(0);
   const bool hidden = code == no_device && driver.visibility_restricted == true;
   const bool cuda_says_so = code == system_mismatch || code == compat_unsupported;
   if (!cuda_says_so && (!releases_differ || hidden)) return std::nullopt;
