@@ -6,7 +6,7 @@
 
 namespace gpuwhy::cli {
 
-int HoldCommand::run() const {
+int HoldCommand::run() const try {
   const platform::StopSignals signals;
   // cuInit attaches to every visible GPU. Only a context would take their memory.
   const cuda::Driver driver;
@@ -19,6 +19,9 @@ int HoldCommand::run() const {
                    seconds ? fmt::format("this ends in {:g} s", *seconds) : "Ctrl-C ends this"));
   signals.wait(seconds);
   return 0;
+} catch (const platform::LibraryError& error) {
+  throw std::runtime_error(
+      fmt::format("there is no NVIDIA driver to keep loaded ({})", error.what()));
 }
 
 }  // namespace gpuwhy::cli

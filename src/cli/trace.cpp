@@ -30,13 +30,13 @@ void find_limits(record::Record& traced, const std::optional<record::Record>& ma
   if (traced.gpus.empty()) return;
   // Whoever stops a program wants the prompt back, and a crash may have left the GPU unwell.
   if (traced.program->signal)
-    return traced.omit({"the machine's limits", "a signal ended the program"});
+    return traced.omit({record::machine_limits, "a signal ended the program"});
   const StatusLine status;
   status.show("Measuring the machine's limits…");
   try {
     runner::measure_limits(traced);
   } catch (const std::exception& error) {
-    traced.omit({"the machine's limits", error.what()});
+    traced.omit({record::machine_limits, error.what()});
   }
 }
 

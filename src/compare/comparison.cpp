@@ -75,9 +75,8 @@ Finding regression(Changes slower, const Comparison& comparison, const record::R
   std::vector<std::string> causes;
   std::vector<std::string> specific;
   for (const auto& [was, is] : comparison.setup) {
-    const bool concerns =
-        (!is.gpu || !metric.gpu || is.gpu == metric.gpu) &&
-        (!is.family || is.family == metric.family || metric.family == Family::program);
+    const bool concerns = (!is.gpu || !metric.gpu || is.gpu == metric.gpu) &&
+                          (!is.family || is.family == metric.rests_on.value_or(metric.family));
     if (concerns)
       (is.family ? specific : causes)
           .push_back(fmt::format("{} {} → {}", is.name, was.value, is.value));

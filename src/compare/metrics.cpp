@@ -36,11 +36,14 @@ class Collection {
          *record::median(seconds), record::relative_spread(seconds), least_difference});
   }
 
+  /// Apply to the metrics that follow.
   std::optional<int> gpu;
+  std::optional<Family> rests_on;
   std::vector<Metric> metrics;
 
  private:
   void add(Metric metric) {
+    metric.rests_on = rests_on;
     if (names_.emplace(gpu, metric.name).second) metrics.push_back(std::move(metric));
   }
 
@@ -102,23 +105,29 @@ void add_program(const record::Program& program, Collection& all) {
     return least / static_cast<double>(std::max<std::uint64_t>(use.count, 1));
   };
 
+  // Sums go over the kernels, so that a longer run of the same program is no slower.
+  const auto kernels = static_cast<double>(std::max<std::uint64_t>(program.kernel_count, 1));
+
+  all.time("start-up and loading", {budget.startup + budget.loading}, Family::startup, noisy,
+           least_start_seconds);
+  all.rests_on = Family::device;
+  all.time("mean kernel", {budget.kernels / kernels}, Family::program, steady, least / kernels);
   for (const record::KernelUse& kernel : program.kernels)
     all.time(diagnose::traced::short_name(kernel.name), kernel.use.mean_seconds, Family::program,
              host, each(kernel.use));
+  all.rests_on = Family::copies;
+  all.time("copying per kernel", {budget.copies / kernels}, Family::program, noisy,
+           least / kernels);
+  all.rests_on = Family::launches;
+  all.time("idle time per kernel", {idle / kernels}, Family::program, noisy, least / kernels);
   for (const record::CallUse& call : program.calls) {
+    all.rests_on =
+        call.name.find("Memcpy") != std::string::npos ? Family::copies : Family::launches;
     // Only with the GPU idle, or a wait would repeat whatever it waited for.
     if (constexpr std::uint64_t fewest = 10; call.use.count >= fewest)
       all.time(call.name, {call.use.exposed_seconds / static_cast<double>(call.use.count)},
                Family::program, noisy, each(call.use));
   }
-  // Over the kernels, so that a longer run of the same program is no slower.
-  const auto kernels = static_cast<double>(std::max<std::uint64_t>(program.kernel_count, 1));
-  all.time("mean kernel", {budget.kernels / kernels}, Family::program, steady, least / kernels);
-  all.time("copying per kernel", {budget.copies / kernels}, Family::program, noisy,
-           least / kernels);
-  all.time("idle time per kernel", {idle / kernels}, Family::program, noisy, least / kernels);
-  all.time("start-up and loading", {budget.startup + budget.loading}, Family::startup, noisy,
-           least_start_seconds);
 }
 
 }  // namespace

@@ -41,6 +41,8 @@ struct Metric {
   /// For a point of the grid sweep.
   std::uint64_t blocks = 0;
 
+  /// For a part of a program: the side of the machine that it rests on.
+  std::optional<Family> rests_on;
   /// Other guests of the same host, which no record shows, may have taken their share of it.
   bool shared_with_guests = false;
 

@@ -10,7 +10,7 @@ namespace {
 // Light work, such as a desktop's, leaves clocks and link in their saving states.
 constexpr double loaded_percent = 50;
 constexpr int slowest_working_state = 2;
-constexpr std::size_t most_unreadable = 16, most_readings = 64;
+constexpr std::size_t most_unreadable = 16, most_readings = 64, most_gaps = 256;
 
 template <class T, class U>
 void fill(std::optional<T>& field, const std::optional<U>& value) {
@@ -77,7 +77,8 @@ void SmiStatus::add_to(record::Record& record, Identity identity) const {
   add_source(record, "nvidia-smi");
   for (auto [field, answer] : unreadable_) {
     std::ranges::replace(field, '_', ' ');
-    record.omit({field, "nvidia-smi says " + answer, gpu.index});
+    if (record.not_measured.size() < most_gaps)
+      record.omit({field, "nvidia-smi says " + answer, gpu.index});
   }
 
   if (const auto mode = text("persistence_mode"))

@@ -126,8 +126,8 @@ record::Record TorchEvents::finish() {
   for (const auto& [index, gpu] : devices_) {
     if (used_devices_.contains(index)) record.gpus.push_back(gpu);
   }
-  record.omit({"this machine's limits, kernels' arguments and the profiler's own cost",
-               "a PyTorch trace lacks them; gpuwhy trace -- PROGRAM measures them"});
+  for (const char* what : {record::machine_limits, "kernels' arguments", "the profiler's own cost"})
+    record.omit({what, "not in a PyTorch trace; gpuwhy trace -- PROGRAM sees more"});
   return record;
 }
 

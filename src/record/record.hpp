@@ -80,6 +80,9 @@ struct NotMeasured {
   bool operator==(const NotMeasured&) const = default;
 };
 
+/// The `what` of the rates that a trace is judged against.
+inline constexpr const char* machine_limits = "the machine's limits";
+
 /// The `why` of probes that the user did not ask for.
 inline constexpr const char* left_out = "left out by --only or --skip";
 inline constexpr const char* managed_not_asked = "only tested with --managed";

@@ -57,7 +57,7 @@ void probe(record::Record& machine, record::Program& program,
   WorkerProcess worker;
   const auto succeeds = [&](std::string_view name, int gpu = 0) {
     const auto failure = worker.run({name, gpu}, machine, patience);
-    if (failure) machine.omit({"the machine's limits", failure->why});
+    if (failure) machine.omit({record::machine_limits, failure->why});
     return !failure;
   };
   const bool listed = succeeds(step::host) && succeeds(step::inventory);
@@ -66,7 +66,7 @@ void probe(record::Record& machine, record::Program& program,
   const int busiest = machine.gpus.front().index;
   if (!listed) return;
   if (busiest >= static_cast<int>(visible))
-    return machine.omit({"the machine's limits", "the program's GPU is not visible to gpuwhy"});
+    return machine.omit({record::machine_limits, "the program's GPU is not visible to gpuwhy"});
 
   // NOLINTNEXTLINE(modernize-loop-convert): each task replaces the record
   for (std::size_t i = 0; i < machine.gpus.size(); ++i) {
@@ -74,7 +74,7 @@ void probe(record::Record& machine, record::Program& program,
   }
   const auto is_free = [&] {
     const bool busy = machine.gpus.front().activity.busy();
-    if (busy) machine.omit({"the machine's limits", "another process keeps the GPU busy"});
+    if (busy) machine.omit({record::machine_limits, "another process keeps the GPU busy"});
     return !busy;
   };
   if (!succeeds(step::activity, busiest) || !is_free()) return;
@@ -108,7 +108,7 @@ void adopt_limits(record::Record& traced, const record::Record& machine) {
     const auto like = std::ranges::find(known, gpu.name, &record::Gpu::name);
     if (like == known.end()) {
       traced.omit(
-          {"the machine's limits", "the --machine record has no " + gpu.name.value_or("such GPU")});
+          {record::machine_limits, "the --machine record has no " + gpu.name.value_or("such GPU")});
     } else {
       like->pci_address = gpu.pci_address;
     }

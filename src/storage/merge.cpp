@@ -63,7 +63,8 @@ void merge_into(record::Record& record, const record::Record& later) {
   record.not_measured.clear();
   for (const auto& [own, other] : {std::pair(&earlier, &later), std::pair(&later, &earlier)}) {
     for (const NotMeasured& gap : own->not_measured) {
-      if (own->program || !is_filled_by(*other, gap)) record.omit(gap);
+      const bool fillable = !own->program || gap.what == record::machine_limits;
+      if (!fillable || !is_filled_by(*other, gap)) record.omit(gap);
     }
   }
 }

@@ -91,6 +91,14 @@ TEST_F(Explain, TakesSeveralRecordsAsOneMachine) {
   EXPECT_THAT(mixed.err, HasSubstr("other: the host is node7"));
 }
 
+TEST_F(Explain, JudgesATraceAgainstItsMachinesRecord) {
+  box.write("machine.json", text);
+  const Outcome run = box.shell("$GPUWHY explain machine.json - --format json < '" GPUWHY_SOURCE
+                                "/examples/training-trace.json.gz'");
+  EXPECT_THAT(run.out,
+              testing::AllOf(HasSubstr("pinned: 25.0 GB/s"), Not(HasSubstr("machine's limits"))));
+}
+
 TEST(Schemas, AcceptWhatTheProgramWritesAndRejectDamage) {
   const PlayedMachine machine(
       R"({"topology": "pack:2 [numa(memory=8GB)] pu:4", "gpus": [{"sm_mhz": 100}, {}], "pci_path": [[3, 16, 3, 16], [3, 16, 3, 16]]})");

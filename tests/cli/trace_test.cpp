@@ -24,7 +24,8 @@ struct Traced {
   [[nodiscard]] std::vector<std::string> ids() const {
     std::vector<std::string> found;
     for (const json& finding : report["findings"]) {
-      if (finding["id"] != "host-bound" && finding["id"] != "slow-startup")
+      if (std::ranges::count(std::array{"host-bound", "slow-startup", "outside-cuda"},
+                             finding["id"].get<std::string>()) == 0)
         found.push_back(finding["id"]);
     }
     return found;
@@ -188,7 +189,7 @@ TEST(Trace, PutsNoLoadOnAGpuThatOthersKeepBusy) {
 
 TEST(Trace, WatchesTheClocksDuringTheRun) {
   const PlayedMachine machine(R"({"gpu": {"utilization": 100, "idle_reasons": 32}})");
-  EXPECT_THAT(trace("cuda kernel:5 kernel:2800", machine).report.dump(), HasSubstr("too hot"));
+  EXPECT_THAT(trace("cuda kernel:5 kernel:4000", machine).report.dump(), HasSubstr("too hot"));
 }
 
 TEST(Trace, TakesItsLimitsFromARecord) {

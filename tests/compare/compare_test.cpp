@@ -113,6 +113,18 @@ TEST(Compare, ACallThatBecameSlow) {  // driver-slow-query: three times slower i
       ElementsAre(AllOf(HasSubstr("regression fault"), HasSubstr("cudaGetDeviceProperties"))));
 }
 
+TEST(Compare, BlamesTheGpusSettingsOnlyForKernels) {
+  const auto after_lowering_power = [](double kernel_seconds, double query_seconds) {
+    record::Record before = run_of("1", 200, 1e-3, 5e-6);
+    record::Record after = run_of("1", 200, kernel_seconds, query_seconds);
+    before.gpus[0].clocks.limit_watts = 300;
+    after.gpus[0].clocks.limit_watts = 200;
+    return said(Report(before, after)).at(0);
+  };
+  EXPECT_THAT(after_lowering_power(2e-3, 5e-6), HasSubstr("power limit 300 W → 200 W"));
+  EXPECT_THAT(after_lowering_power(1e-3, 2e-3), testing::Not(HasSubstr("power limit")));
+}
+
 TEST(Compare, ALongerRunOrATrivialCallIsNoRegression) {
   EXPECT_THAT(said(Report(run_of("1", 100, 1e-3, 1e-6), run_of("1", 400, 1e-3, 9e-6))), IsEmpty());
   EXPECT_THROW(Report(run_of("1", 1, 1, 1), healthy_record()), std::invalid_argument);
