@@ -36,7 +36,6 @@ target_compile_definitions(test_support PUBLIC
   STANDIN_FOLDER="${standin_folder}"
   ACTING_PROGRAM="$<TARGET_FILE:acting_program>"
   LIBRARY_USER="$<TARGET_FILE:library_user>"
-  LIBRARY_FOLDER="$<TARGET_FILE_DIR:gpuwhy>"
   CONFORMANCE="$<TARGET_FILE:conformance_program>"
   RUNTIME_COPIES="${CMAKE_CURRENT_BINARY_DIR}/runtime_copies"
   CUDA_STUB="${CUDA_cuda_driver_LIBRARY}"

@@ -115,7 +115,7 @@ TEST(Fix, GuestLibrariesExportAndNeedOnlyTheirOwn) {
   EXPECT_EQ(box.shell(folder + "nm -D --defined-only libgpuwhy_preload.so | grep -c cuMemcpy").out,
             "12\n");
   EXPECT_EQ(box.shell(folder + "nm -D --defined-only libgpuwhy*.so | grep ' [A-Za-z] ' | grep -viE "
-                               "' (gpuwhy_|cuMemcpy|cuGetProc)'")
+                               "' (gpuwhy_|InitializeInjection|cuMemcpy|cuGetProc)'")
                 .out,
             "");
   EXPECT_EQ(

@@ -138,23 +138,6 @@ TEST(BindNear, PrefersTheNodeAndStaysWithinTheAllowedCpus) {
   EXPECT_EQ(use(PlayedMachine(), "bind"), "-1 0\n");
 }
 
-TEST(GuestLibraries, BringOnlyTheRuntimesAndExportOnlyTheirOwnNames) {
-  const Sandbox box;
-  for (const char* name : {"libgpuwhy.so", "libgpuwhy_collector.so"}) {
-    const std::string file = std::string(LIBRARY_FOLDER "/") + name;
-    EXPECT_EQ(
-        box.shell(
-               "readelf -d " + file +
-               R"( | grep NEEDED | grep -Ev '\[(ld-linux|lib(c|m|dl|pthread|stdc\+\+|gcc_s|[a-z]*san)\.)')")
-            .out,
-        "");
-    EXPECT_EQ(
-        box.shell("nm -D --defined-only " + file + " | grep -Eiv ' (gpuwhy_|InitializeInjection)'")
-            .out,
-        "");
-  }
-}
-
 TEST(Hold, KeepsTheDriverWarmWithoutAContextUntilItIsStopped) {
   for (const int signal : {SIGINT, SIGTERM}) {
     const PlayedMachine machine(
