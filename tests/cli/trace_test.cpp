@@ -108,8 +108,11 @@ TEST(Trace, PassesSignalsOnAndStillReports) {
 }
 
 TEST(Trace, FollowsChildProcessesAndSurvivesForks) {
+  PlayedMachine machine;
+  // The leak checker cannot work in the forked child of a process with threads.
+  machine.variables["ASAN_OPTIONS"] += ":detect_leaks=0";
   const Traced traced =
-      trace("", PlayedMachine(),
+      trace("", machine,
             "sh -c '" ACTING_PROGRAM " cuda kernel:5 fork-and-exit kernel:5; " ACTING_PROGRAM
             " cuda kernel:5'");
   EXPECT_EQ(traced.program["processes"], 2);
