@@ -47,9 +47,9 @@ TEST(ProgramRules, ASlowCopyBehindKernelsLosesNothing) {
 }
 
 TEST(ProgramRules, ManyTinyCopies) {  // copy-many-tiny: 0.83 s against 0.34 s
-  const auto moving = [](int pieces, double call_seconds) {
+  const auto moving = [](unsigned pieces, double call_seconds) {
     return looping(20, [=](ScriptedRun& run) {
-      for (int i = 0; i < pieces; ++i)
+      for (unsigned i = 0; i < pieces; ++i)
         run.pinned_upload(40'000'000 / pieces, 1.6e-3 / pieces, call_seconds);
       run.kernel("attend", 0.0154);
       run.wait();
