@@ -48,6 +48,10 @@ install(RUNTIME_DEPENDENCY_SET needed
   LIBRARY DESTINATION "${root}lib/gpuwhy" COMPONENT bundled EXCLUDE_FROM_ALL)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+  # conda's compilers put their own folder first in the run path, ahead of the bundled libraries.
+  install(CODE [[file(RPATH_SET FILE "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/bin/gpuwhy"
+    NEW_RPATH "$ORIGIN/../lib/gpuwhy")]] COMPONENT bundled EXCLUDE_FROM_ALL)
+
   set(CPACK_GENERATOR DEB TGZ)
   set(CPACK_PACKAGE_CONTACT "The gpuwhy project")
   set(CPACK_PACKAGE_FILE_NAME "gpuwhy-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}")
