@@ -111,16 +111,18 @@ void copies_during_exit() {
   // Never freed: the handler and the thread outlive main.
   static const auto* const device = new DeviceBuffer(2 * bytes);
   static auto* const host = new Bytes(2 * bytes);
+  static std::atomic<bool> uploaded{false};
   std::atexit([] {
     say_code("upload from an exit handler", cuMemcpyHtoD(device->address, host->data(), bytes));
+    uploaded = true;
   });
   static std::atomic<int> copies{0};
   std::thread([] {
     enter();
     while (cuMemcpyDtoH(host->data() + bytes, device->address + bytes, bytes) == CUDA_SUCCESS) {
       ++copies;
-      // An unbroken series may starve exit; docs/testing.md has the stall that suggests it.
-      std::this_thread::sleep_for(std::chrono::microseconds(200));
+      // The driver's lock is unfair: an unbroken series keeps the upload waiting indefinitely.
+      if (!uploaded) std::this_thread::sleep_for(std::chrono::microseconds(200));
     }
   }).detach();
   while (copies < 3) std::this_thread::yield();
