@@ -26,6 +26,8 @@ constexpr unsigned helpers_to_demote = 9;
 constexpr double set_up_in_rings = 2;
 // What each thread is expected to add, in units of the driver's one.
 constexpr double gain_per_thread = 0.75;
+// Waking the crew and filling the pipeline cost every copy about this share of the smallest one.
+constexpr double share_lost_to_starting = 0.5;
 // Page faults make the driver at least this much slower.
 constexpr double untouched_weight = 4;
 
@@ -67,7 +69,8 @@ Stager::Stager(const cuda::Driver& driver, const Settings& settings, int gpu)
       bytes_to_repay_set_up_(set_up_in_rings * static_cast<double>(settings.ring_bytes)) {}
 
 std::optional<Refusal> Stager::set_up_if_worthwhile(std::size_t bytes, bool untouched) {
-  bytes_forwarded_ += static_cast<double>(bytes) * (untouched ? untouched_weight : 1);
+  bytes_forwarded_ += static_cast<double>(bytes) * (untouched ? untouched_weight : 1) -
+                      share_lost_to_starting * static_cast<double>(settings_.smallest_bytes);
   if (!settings_.always && bytes_forwarded_ < bytes_to_repay_set_up_)
     return Refusal::too_little_so_far;
   if (!settings_.helpers) settings_.helpers = std::min(platform::usable_cpus() - 1, most_helpers);

@@ -242,9 +242,10 @@ TEST_F(StagedCopy, AForkedChildStandsAside) {
 }
 
 TEST_F(StagedCopy, ForwardsUntilTheSavingWouldCoverTheSetUp) {
-  const auto first_staged = [&](unsigned helpers) {
+  const auto first_staged = [&](unsigned helpers, std::size_t smallest = 1) {
     StagedCopier thrifty(
-        driver, {.ring_bytes = 8192, .piece_bytes = 512, .smallest_bytes = 1, .helpers = helpers});
+        driver,
+        {.ring_bytes = 8192, .piece_bytes = 512, .smallest_bytes = smallest, .helpers = helpers});
     int copies = 1;
     while (attempt(thrifty, {on_device(), data.data(), 4096}) == Refusal::too_little_so_far)
       ++copies;
@@ -252,6 +253,7 @@ TEST_F(StagedCopy, ForwardsUntilTheSavingWouldCoverTheSetUp) {
   };
   EXPECT_EQ(first_staged(13), 5);
   EXPECT_GE(first_staged(1), 12);
+  EXPECT_EQ(first_staged(13, 4096), 9) << "the smallest copies save half as much";
   StagedCopier alone(driver,
                      {.ring_bytes = 8192, .piece_bytes = 512, .smallest_bytes = 1, .helpers = 0});
   EXPECT_EQ(attempt(alone, {on_device(), data.data(), size}), Refusal::one_cpu);
