@@ -16,12 +16,12 @@ constexpr std::size_t shortest_download_run = 16;
 constexpr unsigned helpers_to_spare_leader = 8;
 
 void upload(const Job& job, Crew& crew, DmaQueue& dma, std::size_t& moved) {
-  const std::size_t longest_run = std::max<std::size_t>(job.slots() / runs_per_ring, 1);
   for (platform::Backoff backoff; dma.completed() < job.pieces(); dma.poll()) {
     crew.release(std::min(job.pieces(), dma.completed() + job.slots()));
     moved = crew.moved_through(moved);
-    if (moved > dma.sent() && dma.runs_in_flight() < runs_to_keep_link_busy) {
-      dma.send(std::min(moved, dma.sent() + longest_run));
+    const std::size_t run = next_upload_run(moved - dma.sent(), dma.runs_in_flight(), job.slots());
+    if (run > 0) {
+      dma.send(dma.sent() + run);
     } else if (!crew.move_one()) {
       backoff.pause();
     }
@@ -49,6 +49,14 @@ void download(const Job& job, unsigned helpers, Crew& crew, DmaQueue& dma, std::
 }
 
 }  // namespace
+
+std::size_t next_upload_run(std::size_t ready, std::size_t runs_in_flight, std::size_t slots) {
+  // Rounded up: a remainder would go as a run of its own, too short to cover the next one's start.
+  const std::size_t longest_run = (slots + runs_per_ring - 1) / runs_per_ring;
+  const std::size_t most_in_flight =
+      ready >= longest_run ? DmaQueue::depth : runs_to_keep_link_busy;
+  return runs_in_flight < most_in_flight ? std::min(ready, longest_run) : 0;
+}
 
 void run_pipeline(const Job& job, CUdeviceptr device, unsigned helpers, Crew& crew, DmaQueue& dma) {
   std::size_t moved = 0;
