@@ -8,6 +8,8 @@ namespace gpuwhy::remedy {
 namespace {
 
 constexpr std::size_t pieces_per_helper = 4;
+// Emptying the ring is lighter work than filling it, and this many keep up with the fastest link.
+constexpr unsigned most_download_helpers = 13;
 
 void touch_pages(std::byte* destination, const std::byte* /*source*/, std::size_t bytes) {
   constexpr std::size_t smallest_page = 4096;
@@ -83,8 +85,9 @@ void Lane::stage(const Transfer& transfer, const Way& way) {
   // Going round the ring lets lines leave the cores' caches; the link writes into cached ones at
   // half its speed.
   next_slot_ = job.slot_of(job.pieces());
-  const auto helpers =
+  auto helpers =
       static_cast<unsigned>(std::min<std::size_t>(helpers_, job.pieces() / pieces_per_helper));
+  if (job.direction == Direction::down) helpers = std::min(helpers, most_download_helpers);
   run_pipeline(job, transfer.device, helpers, crew_, current_->dma);
 }
 

@@ -16,8 +16,9 @@ constexpr std::size_t driver_may_buffer_below = std::size_t{3} << 20U;
 // A margin for other releases: up to here, a busy stream is not waited for.
 constexpr std::size_t driver_waits_from_bytes = std::size_t{8} << 20U;
 
-// A server core moves 3 to 10 GB/s, so this many fill the fastest PCIe link.
-constexpr unsigned most_helpers = 13;
+// A server's thread moves 4 GB/s, and under 3 where others load its memory. The fastest PCIe link
+// takes 55, and 40 under such a load.
+constexpr unsigned most_helpers = 15;
 // Pushing lines to the shared cache halves a thread's rate, which only a large crew makes up for.
 constexpr unsigned helpers_to_demote = 9;
 
@@ -88,10 +89,10 @@ std::optional<Refusal> Stager::set_up_if_worthwhile(std::size_t bytes, bool unto
   const std::size_t ring = settings_.ring_bytes;
   upload_ways_ = download_ways_ = {{interleaving_mover(), ring}, {move_through_cache, ring}};
   if (const MoveBytes demoting = demoting_mover()) {
-    // These live in the shared cache, so they take less of the ring; and less again where others
-    // crowd that cache.
+    // These live in the shared cache, so they take less of the ring. The larger gains a little on a
+    // quiet machine, and loses much where others crowd that cache.
     upload_ways_.insert(helpers >= helpers_to_demote ? upload_ways_.begin() : upload_ways_.end(),
-                        {{demoting, ring / 8 * 3}, {demoting, ring / 4}});
+                        {{demoting, ring / 4}, {demoting, ring / 8 * 3}});
   }
   lane_ = std::move(lane);
   return std::nullopt;
