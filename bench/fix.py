@@ -92,10 +92,13 @@ def never_slower(quota_prefix: str | None) -> None:
 def overheads() -> None:
     def only_copy(way: str, size: int) -> str:
         command = [COPIES, "once", way, str(size)]
-        pairs = [(float(output_of(command)), float(output_of(FIX + command))) for _ in range(3)]
-        return " → ".join(
-            f"{1e3 * statistics.median(side):.1f}" for side in zip(*pairs, strict=True)
-        )
+        plain, fixed = [], []
+        for _ in range(4):
+            # Each goes first as often as the other.
+            plain.append(float(output_of(command)))
+            fixed += [float(output_of(FIX + command)) for _ in range(2)]
+            plain.append(float(output_of(command)))
+        return " → ".join(f"{1e3 * statistics.median(side):.1f}" for side in (plain, fixed))
 
     sizes = [32 * MIB, 72 * MIB, 256 * MIB]
     header("A process's only copy, ms, plain → fix", sizes)
