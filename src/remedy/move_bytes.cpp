@@ -19,6 +19,8 @@ void move_through_cache(std::byte* destination, const std::byte* source, std::si
 namespace {
 
 constexpr std::size_t line_bytes = 64;
+constexpr std::size_t streaming_turn_bytes = 512;
+constexpr std::size_t ahead = 2048;  // A prefetch this early covers the wait for memory.
 
 __attribute__((target("avx512f"))) void stream_avx512(std::byte* to, const std::byte* from,
                                                       std::size_t bytes) {
@@ -42,30 +44,28 @@ void stream_sse2(std::byte* to, const std::byte* from, std::size_t bytes) {
   }
 }
 
-/// Where the turn that starts `at` bytes into a move lies, when four pages take turns of
-/// `turn_bytes`. A core prefetches within each page separately, so this keeps more reads in flight.
+/// Where a move stands after `at` bytes, when four pages take turns of `turn_bytes`. A core
+/// prefetches within each page separately, so this keeps more reads in flight.
 template <std::size_t turn_bytes>
 constexpr std::size_t across_pages(std::size_t at, std::size_t bytes) {
   constexpr std::size_t page_bytes = 4096, pages = 4, group_bytes = pages * page_bytes;
   const std::size_t group = at - at % group_bytes;
   if (group + group_bytes > bytes) return at;
   const std::size_t turn = at % group_bytes / turn_bytes;
-  return group + turn % pages * page_bytes + turn / pages * turn_bytes;
+  return group + turn % pages * page_bytes + turn / pages * turn_bytes + at % turn_bytes;
 }
 
 template <MoveBytes move_lines>
 void move_across_pages(std::byte* to, const std::byte* from, std::size_t bytes) {
-  constexpr std::size_t turn_bytes = 512;
-  for (std::size_t at = 0; at < bytes; at += turn_bytes) {
-    const std::size_t offset = across_pages<turn_bytes>(at, bytes);
-    move_lines(to + offset, from + offset, std::min(turn_bytes, bytes - at));
+  for (std::size_t at = 0; at < bytes; at += streaming_turn_bytes) {
+    const std::size_t offset = across_pages<streaming_turn_bytes>(at, bytes);
+    move_lines(to + offset, from + offset, std::min(streaming_turn_bytes, bytes - at));
   }
 }
 
-__attribute__((target("avx512f,cldemote,prfchw"))) void demote_avx512(std::byte* to,
-                                                                      const std::byte* from,
-                                                                      std::size_t bytes) {
-  constexpr std::size_t ahead = 2048;   // covers the wait for memory
+__attribute__((target("avx512f,cldemote,prfchw"))) void demote_destination(std::byte* to,
+                                                                           const std::byte* from,
+                                                                           std::size_t bytes) {
   constexpr std::size_t behind = 1024;  // lets a store land before its line is sent away
   const auto line = [bytes](std::size_t at) { return across_pages<line_bytes>(at, bytes); };
   for (std::size_t at = 0; at < bytes + ahead + behind; at += line_bytes) {
@@ -76,6 +76,19 @@ __attribute__((target("avx512f,cldemote,prfchw"))) void demote_avx512(std::byte*
     if (at >= ahead && at - ahead < bytes)
       _mm512_store_si512(to + line(at - ahead), _mm512_loadu_si512(from + line(at - ahead)));
     if (at >= ahead + behind) _cldemote(to + line(at - ahead - behind));
+  }
+}
+
+__attribute__((target("avx512f,cldemote"))) void demote_source(std::byte* to, const std::byte* from,
+                                                               std::size_t bytes) {
+  const auto line = [bytes](std::size_t at) {
+    return across_pages<streaming_turn_bytes>(at, bytes);
+  };
+  for (std::size_t at = 0; at < bytes; at += line_bytes) {
+    if (at + ahead < bytes) __builtin_prefetch(from + line(at + ahead), 0, 3);
+    const std::byte* source = from + line(at);
+    _mm512_stream_si512(reinterpret_cast<__m512i*>(to + line(at)), _mm512_loadu_si512(source));
+    _cldemote(const_cast<std::byte*>(source));  // GCC asks for this; nothing is written.
   }
 }
 
@@ -93,13 +106,13 @@ void move_in_lines(std::byte* to, const std::byte* from, std::size_t bytes) {
 }  // namespace
 #endif
 
-MoveBytes demoting_mover() {
+MoveBytes demoting_mover([[maybe_unused]] Side side) {
 #if defined(__x86_64__)
   unsigned unused = 0;
   unsigned features = 0;
   __get_cpuid_count(7, 0, &unused, &unused, &features, &unused);
   if ((features & bit_CLDEMOTE) != 0 && __builtin_cpu_supports("avx512f"))
-    return move_in_lines<demote_avx512>;
+    return side == Side::source ? move_in_lines<demote_source> : move_in_lines<demote_destination>;
 #endif
   return nullptr;
 }

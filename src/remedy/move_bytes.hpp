@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 namespace gpuwhy::remedy {
@@ -16,8 +17,10 @@ std::vector<MoveBytes> streaming_movers();
 /// The widest streaming copy, made to read several pages at once where it has AVX2.
 MoveBytes interleaving_mover();
 
-/// A copy that leaves each line in the shared cache, from where the link reads it at full speed
-/// and main memory is spared. Null on CPUs without CLDEMOTE.
-MoveBytes demoting_mover();
+enum class Side : std::uint8_t { source, destination };
+
+/// A copy that leaves each line of one side in the shared cache. The link reads and writes lines
+/// there at full speed, unlike those in a core's own cache. Null on CPUs without CLDEMOTE.
+MoveBytes demoting_mover(Side side);
 
 }  // namespace gpuwhy::remedy

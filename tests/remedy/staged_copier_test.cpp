@@ -97,7 +97,9 @@ RC_GTEST_PROP(MoveBytes, EveryVariantHandlesAnyAlignment,
   std::copy_n(source.data() + from, bytes, expected.data() + to);
   std::vector<MoveBytes> movers = streaming_movers();
   movers.push_back(interleaving_mover());
-  if (const MoveBytes demoting = demoting_mover()) movers.push_back(demoting);
+  for (const Side side : {Side::source, Side::destination}) {
+    if (const MoveBytes demoting = demoting_mover(side)) movers.push_back(demoting);
+  }
   for (const MoveBytes move : movers) {
     Bytes moved(source.size());
     move(moved.data() + to, source.data() + from, bytes);
