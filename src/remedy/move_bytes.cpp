@@ -20,7 +20,6 @@ namespace {
 
 constexpr std::size_t line_bytes = 64;
 constexpr std::size_t streaming_turn_bytes = 512;
-constexpr std::size_t ahead = 2048;  // A prefetch this early covers the wait for memory.
 
 __attribute__((target("avx512f"))) void stream_avx512(std::byte* to, const std::byte* from,
                                                       std::size_t bytes) {
@@ -44,11 +43,11 @@ void stream_sse2(std::byte* to, const std::byte* from, std::size_t bytes) {
   }
 }
 
-/// Where a move stands after `at` bytes, when four pages take turns of `turn_bytes`. A core
+/// Where a move stands after `at` bytes, when `pages` pages take turns of `turn_bytes`. A core
 /// prefetches within each page separately, so this keeps more reads in flight.
-template <std::size_t turn_bytes>
+template <std::size_t turn_bytes, std::size_t pages = 4>
 constexpr std::size_t across_pages(std::size_t at, std::size_t bytes) {
-  constexpr std::size_t page_bytes = 4096, pages = 4, group_bytes = pages * page_bytes;
+  constexpr std::size_t page_bytes = 4096, group_bytes = pages * page_bytes;
   const std::size_t group = at - at % group_bytes;
   if (group + group_bytes > bytes) return at;
   const std::size_t turn = at % group_bytes / turn_bytes;
@@ -63,16 +62,15 @@ void move_across_pages(std::byte* to, const std::byte* from, std::size_t bytes) 
   }
 }
 
-__attribute__((target("avx512f,cldemote,prfchw"))) void demote_destination(std::byte* to,
-                                                                           const std::byte* from,
-                                                                           std::size_t bytes) {
+__attribute__((target("avx512f,cldemote"))) void demote_destination(std::byte* to,
+                                                                    const std::byte* from,
+                                                                    std::size_t bytes) {
+  constexpr std::size_t ahead = 4096;   // covers the wait for memory
   constexpr std::size_t behind = 1024;  // lets a store land before its line is sent away
-  const auto line = [bytes](std::size_t at) { return across_pages<line_bytes>(at, bytes); };
+  const auto line = [bytes](std::size_t at) { return across_pages<2 * line_bytes, 8>(at, bytes); };
   for (std::size_t at = 0; at < bytes + ahead + behind; at += line_bytes) {
-    if (at < bytes) {
-      __builtin_prefetch(from + line(at), 0, 2);
-      __builtin_prefetch(to + line(at), 1, 3);
-    }
+    // Only the source: prefetching the ring too costs up to a seventh where others load the memory.
+    if (at < bytes) __builtin_prefetch(from + line(at), 0, 2);
     if (at >= ahead && at - ahead < bytes)
       _mm512_store_si512(to + line(at - ahead), _mm512_loadu_si512(from + line(at - ahead)));
     if (at >= ahead + behind) _cldemote(to + line(at - ahead - behind));
@@ -81,6 +79,7 @@ __attribute__((target("avx512f,cldemote,prfchw"))) void demote_destination(std::
 
 __attribute__((target("avx512f,cldemote"))) void demote_source(std::byte* to, const std::byte* from,
                                                                std::size_t bytes) {
+  constexpr std::size_t ahead = 2048;
   const auto line = [bytes](std::size_t at) {
     return across_pages<streaming_turn_bytes>(at, bytes);
   };
