@@ -20,6 +20,8 @@ namespace {
 
 constexpr std::size_t line_bytes = 64;
 constexpr std::size_t streaming_turn_bytes = 512;
+constexpr std::size_t streaming_pages = 4;
+constexpr std::size_t ahead_in_a_page = 512;  // A prefetch this early covers the wait for memory.
 
 __attribute__((target("avx512f"))) void stream_avx512(std::byte* to, const std::byte* from,
                                                       std::size_t bytes) {
@@ -45,7 +47,7 @@ void stream_sse2(std::byte* to, const std::byte* from, std::size_t bytes) {
 
 /// Where a move stands after `at` bytes, when `pages` pages take turns of `turn_bytes`. A core
 /// prefetches within each page separately, so this keeps more reads in flight.
-template <std::size_t turn_bytes, std::size_t pages = 4>
+template <std::size_t turn_bytes, std::size_t pages>
 constexpr std::size_t across_pages(std::size_t at, std::size_t bytes) {
   constexpr std::size_t page_bytes = 4096, group_bytes = pages * page_bytes;
   const std::size_t group = at - at % group_bytes;
@@ -57,20 +59,23 @@ constexpr std::size_t across_pages(std::size_t at, std::size_t bytes) {
 template <MoveBytes move_lines>
 void move_across_pages(std::byte* to, const std::byte* from, std::size_t bytes) {
   for (std::size_t at = 0; at < bytes; at += streaming_turn_bytes) {
-    const std::size_t offset = across_pages<streaming_turn_bytes>(at, bytes);
+    const std::size_t offset = across_pages<streaming_turn_bytes, streaming_pages>(at, bytes);
     move_lines(to + offset, from + offset, std::min(streaming_turn_bytes, bytes - at));
   }
 }
 
-__attribute__((target("avx512f,cldemote"))) void demote_destination(std::byte* to,
-                                                                    const std::byte* from,
-                                                                    std::size_t bytes) {
-  constexpr std::size_t ahead = 4096;   // covers the wait for memory
+template <std::size_t pages, std::size_t turn_bytes, bool prefetch_destination>
+__attribute__((target("avx512f,cldemote,prfchw"))) void demote_destination(std::byte* to,
+                                                                           const std::byte* from,
+                                                                           std::size_t bytes) {
+  constexpr std::size_t ahead = pages * ahead_in_a_page;
   constexpr std::size_t behind = 1024;  // lets a store land before its line is sent away
-  const auto line = [bytes](std::size_t at) { return across_pages<2 * line_bytes, 8>(at, bytes); };
+  const auto line = [bytes](std::size_t at) { return across_pages<turn_bytes, pages>(at, bytes); };
   for (std::size_t at = 0; at < bytes + ahead + behind; at += line_bytes) {
-    // Only the source: prefetching the ring too costs up to a seventh where others load the memory.
-    if (at < bytes) __builtin_prefetch(from + line(at), 0, 2);
+    if (at < bytes) {
+      __builtin_prefetch(from + line(at), 0, 2);
+      if (prefetch_destination) __builtin_prefetch(to + line(at), 1, 3);
+    }
     if (at >= ahead && at - ahead < bytes)
       _mm512_store_si512(to + line(at - ahead), _mm512_loadu_si512(from + line(at - ahead)));
     if (at >= ahead + behind) _cldemote(to + line(at - ahead - behind));
@@ -79,9 +84,9 @@ __attribute__((target("avx512f,cldemote"))) void demote_destination(std::byte* t
 
 __attribute__((target("avx512f,cldemote"))) void demote_source(std::byte* to, const std::byte* from,
                                                                std::size_t bytes) {
-  constexpr std::size_t ahead = 2048;
+  constexpr std::size_t ahead = streaming_pages * ahead_in_a_page;
   const auto line = [bytes](std::size_t at) {
-    return across_pages<streaming_turn_bytes>(at, bytes);
+    return across_pages<streaming_turn_bytes, streaming_pages>(at, bytes);
   };
   for (std::size_t at = 0; at < bytes; at += line_bytes) {
     if (at + ahead < bytes) __builtin_prefetch(from + line(at + ahead), 0, 3);
@@ -105,13 +110,21 @@ void move_in_lines(std::byte* to, const std::byte* from, std::size_t bytes) {
 }  // namespace
 #endif
 
-MoveBytes demoting_mover([[maybe_unused]] Side side) {
+MoveBytes demoting_mover([[maybe_unused]] Demoted lines) {
 #if defined(__x86_64__)
   unsigned unused = 0;
   unsigned features = 0;
   __get_cpuid_count(7, 0, &unused, &unused, &features, &unused);
-  if ((features & bit_CLDEMOTE) != 0 && __builtin_cpu_supports("avx512f"))
-    return side == Side::source ? move_in_lines<demote_source> : move_in_lines<demote_destination>;
+  if ((features & bit_CLDEMOTE) != 0 && __builtin_cpu_supports("avx512f")) {
+    switch (lines) {
+      case Demoted::source:
+        return move_in_lines<demote_source>;
+      case Demoted::destination:
+        return move_in_lines<demote_destination<8, 2 * line_bytes, false>>;
+      case Demoted::prefetched_destination:
+        return move_in_lines<demote_destination<4, line_bytes, true>>;
+    }
+  }
 #endif
   return nullptr;
 }

@@ -88,14 +88,15 @@ std::optional<Refusal> Stager::set_up_if_worthwhile(std::size_t bytes, bool unto
   lane->prepare();
   const std::size_t ring = settings_.ring_bytes;
   upload_ways_ = download_ways_ = {{interleaving_mover(), ring}, {move_through_cache, ring}};
-  if (const MoveBytes demoting = demoting_mover(Side::destination)) {
-    // These live in the shared cache, so they take less of the ring. The larger gains a little on a
-    // quiet machine, and loses much where others crowd that cache.
-    upload_ways_.insert(helpers >= helpers_to_demote ? upload_ways_.begin() : upload_ways_.end(),
-                        {{demoting, ring / 4}, {demoting, ring / 8 * 3}});
+  if (const MoveBytes demoting = demoting_mover(Demoted::destination)) {
+    // These live in the shared cache, so they take less of the ring. Where others load the memory,
+    // prefetching the ring gains a tenth on some machines and loses as much on others.
+    upload_ways_.insert(
+        helpers >= helpers_to_demote ? upload_ways_.begin() : upload_ways_.end(),
+        {{demoting, ring / 16 * 5}, {demoting_mover(Demoted::prefetched_destination), ring / 4}});
   }
   // Wins where the cores' caches would hold on to the ring, and loses where CPU time is short.
-  if (const MoveBytes demoting = demoting_mover(Side::source))
+  if (const MoveBytes demoting = demoting_mover(Demoted::source))
     download_ways_.insert(download_ways_.begin() + 1, {demoting, ring});
   lane_ = std::move(lane);
   return std::nullopt;
