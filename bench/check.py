@@ -19,7 +19,9 @@ PEER_TESTS = {
 
 
 def output_of(*command: str | Path) -> str:
-    return subprocess.run(command, capture_output=True, text=True, timeout=120, check=False).stdout
+    return subprocess.run(
+        command, stdout=subprocess.PIPE, text=True, timeout=120, check=False
+    ).stdout
 
 
 def timed_check(record: Path) -> tuple[float, dict[str, Any]]:
@@ -69,9 +71,9 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the records")
     options = parser.parse_args()
     scratch = tempfile.TemporaryDirectory()
-    records = [
-        (options.keep or Path(scratch.name)) / f"{run:02}.json" for run in range(options.runs)
-    ]
+    folder = options.keep or Path(scratch.name)
+    folder.mkdir(parents=True, exist_ok=True)
+    records = [folder / f"{run:02}.json" for run in range(options.runs)]
 
     seconds, reports = [], []
     peer: dict[str, list[float]] = {name: [] for name in PEER_TESTS}
