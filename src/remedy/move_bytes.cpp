@@ -64,17 +64,18 @@ void move_across_pages(std::byte* to, const std::byte* from, std::size_t bytes) 
   }
 }
 
-template <std::size_t pages, std::size_t turn_bytes, bool prefetch_destination>
-__attribute__((target("avx512f,cldemote,prfchw"))) void demote_destination(std::byte* to,
-                                                                           const std::byte* from,
-                                                                           std::size_t bytes) {
+__attribute__((target("avx512f,cldemote"))) void demote_destination(std::byte* to,
+                                                                    const std::byte* from,
+                                                                    std::size_t bytes) {
+  constexpr std::size_t pages = 8, turn_bytes = 2 * line_bytes;
   constexpr std::size_t ahead = pages * ahead_in_a_page;
   constexpr std::size_t behind = 1024;  // lets a store land before its line is sent away
   const auto line = [bytes](std::size_t at) { return across_pages<turn_bytes, pages>(at, bytes); };
   for (std::size_t at = 0; at < bytes + ahead + behind; at += line_bytes) {
     if (at < bytes) {
       __builtin_prefetch(from + line(at), 0, 2);
-      if (prefetch_destination) __builtin_prefetch(to + line(at), 1, 3);
+      // For reading, and not as far as the first cache: a prefetch for writing is slower.
+      __builtin_prefetch(to + line(at), 0, 2);
     }
     if (at >= ahead && at - ahead < bytes)
       _mm512_store_si512(to + line(at - ahead), _mm512_loadu_si512(from + line(at - ahead)));
@@ -116,14 +117,8 @@ MoveBytes demoting_mover([[maybe_unused]] Demoted lines) {
   unsigned features = 0;
   __get_cpuid_count(7, 0, &unused, &unused, &features, &unused);
   if ((features & bit_CLDEMOTE) != 0 && __builtin_cpu_supports("avx512f")) {
-    switch (lines) {
-      case Demoted::source:
-        return move_in_lines<demote_source>;
-      case Demoted::destination:
-        return move_in_lines<demote_destination<8, 2 * line_bytes, false>>;
-      case Demoted::prefetched_destination:
-        return move_in_lines<demote_destination<4, line_bytes, true>>;
-    }
+    if (lines == Demoted::source) return move_in_lines<demote_source>;
+    return move_in_lines<demote_destination>;
   }
 #endif
   return nullptr;

@@ -17,7 +17,7 @@ std::vector<MoveBytes> streaming_movers();
 /// The widest streaming copy, made to read several pages at once where it has AVX2.
 MoveBytes interleaving_mover();
 
-enum class Demoted : std::uint8_t { source, destination, prefetched_destination };
+enum class Demoted : std::uint8_t { source, destination };
 
 /// A copy that leaves each line of one side in the shared cache. The link reads and writes lines
 /// there at full speed, unlike those in a core's own cache. Null on CPUs without CLDEMOTE.

@@ -89,11 +89,9 @@ std::optional<Refusal> Stager::set_up_if_worthwhile(std::size_t bytes, bool unto
   const std::size_t ring = settings_.ring_bytes;
   upload_ways_ = download_ways_ = {{interleaving_mover(), ring}, {move_through_cache, ring}};
   if (const MoveBytes demoting = demoting_mover(Demoted::destination)) {
-    // These live in the shared cache, so they take less of the ring. Where others load the memory,
-    // prefetching the ring gains a tenth on some machines and loses as much on others.
-    upload_ways_.insert(
-        helpers >= helpers_to_demote ? upload_ways_.begin() : upload_ways_.end(),
-        {{demoting, ring / 16 * 5}, {demoting_mover(Demoted::prefetched_destination), ring / 4}});
+    // This lives in the shared cache, so it takes less of the ring.
+    upload_ways_.insert(helpers >= helpers_to_demote ? upload_ways_.begin() : upload_ways_.end(),
+                        {demoting, ring / 16 * 5});
   }
   // Wins where the cores' caches would hold on to the ring, and loses where CPU time is short.
   if (const MoveBytes demoting = demoting_mover(Demoted::source))

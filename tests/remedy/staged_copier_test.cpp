@@ -97,8 +97,7 @@ RC_GTEST_PROP(MoveBytes, EveryVariantHandlesAnyAlignment,
   std::copy_n(source.data() + from, bytes, expected.data() + to);
   std::vector<MoveBytes> movers = streaming_movers();
   movers.push_back(interleaving_mover());
-  for (const Demoted lines :
-       {Demoted::source, Demoted::destination, Demoted::prefetched_destination}) {
+  for (const Demoted lines : {Demoted::source, Demoted::destination}) {
     if (const MoveBytes demoting = demoting_mover(lines)) movers.push_back(demoting);
   }
   for (const MoveBytes move : movers) {
