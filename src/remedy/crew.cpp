@@ -24,6 +24,7 @@ Crew::~Crew() {
 void Crew::begin(const Job& job, unsigned helpers) {
   job_ = job;
   first_ = released_.load(std::memory_order_relaxed);
+  most_awake_ = job.most_helpers;
   working_ = true;
   ++calls_;
   if (const unsigned awake = awake_; awake < helpers) {
@@ -72,20 +73,32 @@ void Crew::finish(std::size_t moved) {
   working_ = false;
 }
 
+bool Crew::stand_down_if_spare() {
+  for (unsigned awake = awake_; awake > most_awake_;) {
+    if (awake_.compare_exchange_weak(awake, awake - 1)) return true;
+  }
+  return false;
+}
+
+void Crew::work_until_idle() {
+  ++awake_;
+  platform::Backoff backoff;
+  for (platform::Stopwatch idle; working_ || idle.elapsed() < linger;) {
+    if (stand_down_if_spare()) return;
+    if (move_one()) {
+      idle.lap();
+    } else {
+      backoff.pause();
+    }
+  }
+  --awake_;
+}
+
 void Crew::help() {
   while (true) {
     const std::uint32_t call = calls_;
     if (closing_) return;
-    ++awake_;
-    platform::Backoff backoff;
-    for (platform::Stopwatch idle; working_ || idle.elapsed() < linger;) {
-      if (move_one()) {
-        idle.lap();
-      } else {
-        backoff.pause();
-      }
-    }
-    --awake_;
+    work_until_idle();
     platform::sleep_while_equal(calls_, call);
   }
 }

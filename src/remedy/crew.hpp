@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <thread>
 #include <vector>
@@ -20,6 +21,8 @@ struct Job {
   std::size_t piece_bytes = 0;
   std::size_t first_slot = 0;
   MoveBytes move = nullptr;
+  /// Helpers beyond these, still awake from an earlier job, go to sleep.
+  unsigned most_helpers = std::numeric_limits<unsigned>::max();
 
   [[nodiscard]] std::size_t pieces() const { return (host.size() + piece_bytes - 1) / piece_bytes; }
   [[nodiscard]] std::size_t slots() const { return ring.size() / piece_bytes; }
@@ -54,6 +57,9 @@ class Crew {
 
  private:
   void help();
+  void work_until_idle();
+  /// Counts the calling helper as asleep, if more are awake than the job allows.
+  bool stand_down_if_spare();
 
   static constexpr std::size_t cache_line = 64;
 
@@ -67,6 +73,7 @@ class Crew {
   alignas(cache_line) std::atomic<std::uint32_t> calls_{0};
   std::atomic<bool> working_{false};
   std::atomic<bool> closing_{false};
+  std::atomic<unsigned> most_awake_{0};
   std::atomic<unsigned> awake_{0};
   std::vector<std::thread> helpers_;
 };

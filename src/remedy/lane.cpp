@@ -8,8 +8,9 @@ namespace gpuwhy::remedy {
 namespace {
 
 constexpr std::size_t pieces_per_helper = 4;
-// Emptying the ring is lighter work than filling it, and this many keep up with the fastest link.
-constexpr unsigned most_download_helpers = 13;
+// Long pieces must still share out evenly, and leave the crew little to finish after the link.
+constexpr std::size_t fewest_long_pieces = 128;
+constexpr std::size_t long_piece_factor = 4;
 
 void touch_pages(std::byte* destination, const std::byte* /*source*/, std::size_t bytes) {
   constexpr std::size_t smallest_page = 4096;
@@ -17,6 +18,13 @@ void touch_pages(std::byte* destination, const std::byte* /*source*/, std::size_
 }
 
 }  // namespace
+
+std::size_t piece_bytes_for(const Transfer& transfer, std::size_t ring_bytes,
+                            std::size_t short_bytes) {
+  const std::size_t long_bytes = long_piece_factor * short_bytes;
+  const bool large = std::min(transfer.bytes, ring_bytes) >= fewest_long_pieces * long_bytes;
+  return transfer.direction == Direction::down && large ? long_bytes : short_bytes;
+}
 
 Lane::Context::Context(const cuda::Driver& driver, unsigned long long context_id)
     : id(context_id), dma(driver) {
@@ -76,18 +84,20 @@ void Lane::fault_in(std::span<std::byte> memory) {
 }
 
 void Lane::stage(const Transfer& transfer, const Way& way) {
+  const std::span<std::byte> ring = ring_.span().first(std::max(way.ring_bytes, piece_bytes_));
+  const std::size_t piece_bytes = piece_bytes_for(transfer, ring.size(), piece_bytes_);
   const Job job{.direction = transfer.direction,
                 .host = {transfer.host, transfer.bytes},
-                .ring = ring_.span().first(std::max(way.ring_bytes, piece_bytes_)),
-                .piece_bytes = piece_bytes_,
-                .first_slot = next_slot_,
-                .move = way.move};
+                .ring = ring,
+                .piece_bytes = piece_bytes,
+                .first_slot = next_offset_ / piece_bytes,
+                .move = way.move,
+                .most_helpers = way.helpers};
   // Going round the ring lets lines leave the cores' caches; the link writes into cached ones at
   // half its speed.
-  next_slot_ = job.slot_of(job.pieces());
-  auto helpers =
-      static_cast<unsigned>(std::min<std::size_t>(helpers_, job.pieces() / pieces_per_helper));
-  if (job.direction == Direction::down) helpers = std::min(helpers, most_download_helpers);
+  next_offset_ = job.slot_of(job.pieces()) * piece_bytes;
+  const auto helpers =
+      static_cast<unsigned>(std::min<std::size_t>(way.helpers, job.pieces() / pieces_per_helper));
   run_pipeline(job, transfer.device, helpers, crew_, current_->dma);
 }
 

@@ -8,14 +8,14 @@
 #include "remedy/crew.hpp"
 #include "remedy/dma_queue.hpp"
 #include "remedy/settings.hpp"
+#include "remedy/ways.hpp"
 
 namespace gpuwhy::remedy {
 
-/// One way of staging: how bytes are moved, and through how much of the ring.
-struct Way {
-  MoveBytes move;
-  std::size_t ring_bytes;
-};
+/// The size of a copy's pieces. A large download takes longer ones, with which the link writes
+/// into the ring faster.
+std::size_t piece_bytes_for(const Transfer& transfer, std::size_t ring_bytes,
+                            std::size_t short_bytes);
 
 /// What staging needs for one GPU: a pinned ring, a crew, and a queue in each of its contexts.
 /// One thread at a time may use it. Members throw cuda::Error.
@@ -51,7 +51,7 @@ class Lane {
   std::size_t piece_bytes_;
   unsigned helpers_;
   platform::Pages ring_;
-  std::size_t next_slot_ = 0;
+  std::size_t next_offset_ = 0;
   Crew crew_;
   std::map<CUcontext, std::unique_ptr<Context>> contexts_;
   Context* current_ = nullptr;

@@ -19,9 +19,6 @@ void move_through_cache(std::byte* destination, const std::byte* source, std::si
 namespace {
 
 constexpr std::size_t line_bytes = 64;
-constexpr std::size_t streaming_turn_bytes = 512;
-constexpr std::size_t streaming_pages = 4;
-constexpr std::size_t ahead_in_a_page = 512;  // A prefetch this early covers the wait for memory.
 
 __attribute__((target("avx512f"))) void stream_avx512(std::byte* to, const std::byte* from,
                                                       std::size_t bytes) {
@@ -58,9 +55,11 @@ constexpr std::size_t across_pages(std::size_t at, std::size_t bytes) {
 
 template <MoveBytes move_lines>
 void move_across_pages(std::byte* to, const std::byte* from, std::size_t bytes) {
-  for (std::size_t at = 0; at < bytes; at += streaming_turn_bytes) {
-    const std::size_t offset = across_pages<streaming_turn_bytes, streaming_pages>(at, bytes);
-    move_lines(to + offset, from + offset, std::min(streaming_turn_bytes, bytes - at));
+  // Eight pages in shorter turns, with prefetches, gain 5% on a Xeon and lose 40% on an EPYC.
+  constexpr std::size_t pages = 4, turn_bytes = 512;
+  for (std::size_t at = 0; at < bytes; at += turn_bytes) {
+    const std::size_t offset = across_pages<turn_bytes, pages>(at, bytes);
+    move_lines(to + offset, from + offset, std::min(turn_bytes, bytes - at));
   }
 }
 
@@ -68,8 +67,8 @@ __attribute__((target("avx512f,cldemote"))) void demote_destination(std::byte* t
                                                                     const std::byte* from,
                                                                     std::size_t bytes) {
   constexpr std::size_t pages = 8, turn_bytes = 2 * line_bytes;
-  constexpr std::size_t ahead = pages * ahead_in_a_page;
-  constexpr std::size_t behind = 1024;  // lets a store land before its line is sent away
+  constexpr std::size_t ahead = pages * 512;  // covers the wait for memory
+  constexpr std::size_t behind = 1024;        // lets a store land before its line is sent away
   const auto line = [bytes](std::size_t at) { return across_pages<turn_bytes, pages>(at, bytes); };
   for (std::size_t at = 0; at < bytes + ahead + behind; at += line_bytes) {
     if (at < bytes) {
@@ -80,20 +79,6 @@ __attribute__((target("avx512f,cldemote"))) void demote_destination(std::byte* t
     if (at >= ahead && at - ahead < bytes)
       _mm512_store_si512(to + line(at - ahead), _mm512_loadu_si512(from + line(at - ahead)));
     if (at >= ahead + behind) _cldemote(to + line(at - ahead - behind));
-  }
-}
-
-__attribute__((target("avx512f,cldemote"))) void demote_source(std::byte* to, const std::byte* from,
-                                                               std::size_t bytes) {
-  constexpr std::size_t ahead = streaming_pages * ahead_in_a_page;
-  const auto line = [bytes](std::size_t at) {
-    return across_pages<streaming_turn_bytes, streaming_pages>(at, bytes);
-  };
-  for (std::size_t at = 0; at < bytes; at += line_bytes) {
-    if (at + ahead < bytes) __builtin_prefetch(from + line(at + ahead), 0, 3);
-    const std::byte* source = from + line(at);
-    _mm512_stream_si512(reinterpret_cast<__m512i*>(to + line(at)), _mm512_loadu_si512(source));
-    _cldemote(const_cast<std::byte*>(source));  // GCC asks for this; nothing is written.
   }
 }
 
@@ -111,15 +96,13 @@ void move_in_lines(std::byte* to, const std::byte* from, std::size_t bytes) {
 }  // namespace
 #endif
 
-MoveBytes demoting_mover([[maybe_unused]] Demoted lines) {
+MoveBytes demoting_mover() {
 #if defined(__x86_64__)
   unsigned unused = 0;
   unsigned features = 0;
   __get_cpuid_count(7, 0, &unused, &unused, &features, &unused);
-  if ((features & bit_CLDEMOTE) != 0 && __builtin_cpu_supports("avx512f")) {
-    if (lines == Demoted::source) return move_in_lines<demote_source>;
+  if ((features & bit_CLDEMOTE) != 0 && __builtin_cpu_supports("avx512f"))
     return move_in_lines<demote_destination>;
-  }
 #endif
   return nullptr;
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <vector>
 
 namespace gpuwhy::remedy {
@@ -17,10 +16,8 @@ std::vector<MoveBytes> streaming_movers();
 /// The widest streaming copy, made to read several pages at once where it has AVX2.
 MoveBytes interleaving_mover();
 
-enum class Demoted : std::uint8_t { source, destination };
-
-/// A copy that leaves each line of one side in the shared cache. The link reads and writes lines
-/// there at full speed, unlike those in a core's own cache. Null on CPUs without CLDEMOTE.
-MoveBytes demoting_mover(Demoted lines);
+/// A copy that leaves each line of the destination in the shared cache. The link reads lines there
+/// at full speed, unlike those in a core's own cache. Null on CPUs without CLDEMOTE.
+MoveBytes demoting_mover();
 
 }  // namespace gpuwhy::remedy

@@ -11,7 +11,8 @@ namespace {
 // With two in flight, one is always ready when the other ends.
 constexpr std::size_t runs_to_keep_link_busy = 2;
 constexpr std::size_t runs_per_ring = 3;
-constexpr std::size_t shortest_download_run = 16;
+// No more pieces than a full crew moves at once.
+constexpr std::size_t shortest_download_run = 12;
 // While so many keep up with the link, they gain more from a prompt leader than from its help.
 constexpr unsigned helpers_to_spare_leader = 8;
 

@@ -19,8 +19,6 @@ constexpr std::size_t driver_waits_from_bytes = std::size_t{8} << 20U;
 // A server's thread moves 4 GB/s, and under 3 where others load its memory. The fastest PCIe link
 // takes 55, and 40 under such a load.
 constexpr unsigned most_helpers = 15;
-// Pushing lines to the shared cache halves a thread's rate, which only a large crew makes up for.
-constexpr unsigned helpers_to_demote = 9;
 
 // Making, pinning and later unpinning the ring takes about as long as the driver takes to copy it
 // this many times. Both go with a core's memory speed, so the ratio carries across machines.
@@ -86,16 +84,8 @@ std::optional<Refusal> Stager::set_up_if_worthwhile(std::size_t bytes, bool unto
       4 * bytes_forwarded_;  // Should this fail, it is retried ever more rarely.
   auto lane = std::make_unique<Lane>(driver_, settings_, helpers);
   lane->prepare();
-  const std::size_t ring = settings_.ring_bytes;
-  upload_ways_ = download_ways_ = {{interleaving_mover(), ring}, {move_through_cache, ring}};
-  if (const MoveBytes demoting = demoting_mover(Demoted::destination)) {
-    // This lives in the shared cache, so it takes less of the ring.
-    upload_ways_.insert(helpers >= helpers_to_demote ? upload_ways_.begin() : upload_ways_.end(),
-                        {demoting, ring / 16 * 5});
-  }
-  // Wins where the cores' caches would hold on to the ring, and loses where CPU time is short.
-  if (const MoveBytes demoting = demoting_mover(Demoted::source))
-    download_ways_.insert(download_ways_.begin() + 1, {demoting, ring});
+  upload_ways_ = upload_ways(settings_.ring_bytes, helpers);
+  download_ways_ = download_ways(settings_.ring_bytes, helpers);
   lane_ = std::move(lane);
   return std::nullopt;
 }

@@ -88,6 +88,22 @@ RC_GTEST_FIXTURE_PROP(StagedCopy, MovesExactlyTheBytesAskedFor, ()) {
   }
 }
 
+TEST_F(StagedCopy, CopiesWithPiecesOfDifferentSizesShareOneRing) {
+  // An odd count of slots, so that longer pieces leave a rest at the ring's edge.
+  Settings settings = tiny();
+  settings.piece_bytes = 64;
+  settings.ring_bytes = 515 * settings.piece_bytes;
+  StagedCopier mixed(driver, settings);
+  unsigned seed = 0;
+  for (const std::size_t bytes : {99'999U, 777U, 20'001U, 100'000U, 65U, 40'003U, 17'000U}) {
+    const Bytes sent = random_bytes(bytes, ++seed);
+    Bytes back(bytes);
+    ASSERT_EQ(attempt(mixed, {on_device(), sent.data(), bytes}), staged);
+    ASSERT_EQ(attempt(mixed, {back.data(), on_device(), bytes}), staged);
+    EXPECT_TRUE(back == sent) << bytes;
+  }
+}
+
 RC_GTEST_PROP(MoveBytes, EveryVariantHandlesAnyAlignment,
               (std::uint8_t to, std::uint8_t from, std::uint8_t count)) {
   // From nothing to a few groups of pages.
@@ -97,9 +113,7 @@ RC_GTEST_PROP(MoveBytes, EveryVariantHandlesAnyAlignment,
   std::copy_n(source.data() + from, bytes, expected.data() + to);
   std::vector<MoveBytes> movers = streaming_movers();
   movers.push_back(interleaving_mover());
-  for (const Demoted lines : {Demoted::source, Demoted::destination}) {
-    if (const MoveBytes demoting = demoting_mover(lines)) movers.push_back(demoting);
-  }
+  if (const MoveBytes demoting = demoting_mover()) movers.push_back(demoting);
   for (const MoveBytes move : movers) {
     Bytes moved(source.size());
     move(moved.data() + to, source.data() + from, bytes);

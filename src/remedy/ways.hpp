@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "remedy/move_bytes.hpp"
+
+namespace gpuwhy::remedy {
+
+/// One way of staging: how bytes are moved, through how much of the ring, and by how many.
+struct Way {
+  MoveBytes move;
+  std::size_t ring_bytes;
+  unsigned helpers;
+};
+
+/// The ways worth timing on this CPU with up to `helpers`, likeliest first.
+std::vector<Way> upload_ways(std::size_t ring_bytes, unsigned helpers);
+std::vector<Way> download_ways(std::size_t ring_bytes, unsigned helpers);
+
+}  // namespace gpuwhy::remedy
