@@ -105,15 +105,19 @@ def overheads() -> None:
     for way in ("up", "down"):
         row(way, [only_copy(way, size) for size in sizes])
 
-    def milliseconds(command: list[str]) -> float:
+    def milliseconds(command: list[str], **variables: str) -> float:
         start = time.perf_counter()
-        subprocess.run(command, check=True)
+        subprocess.run(command, check=True, env=os.environ | variables)
         return 1e3 * (time.perf_counter() - start)
 
-    added = statistics.median(
-        milliseconds([*FIX, "true"]) - milliseconds(["true"]) for _ in range(31)
-    )
-    print(f"\nAdded to start-up: {added:.1f} ms")
+    def added(**variables: str) -> float:
+        return statistics.median(
+            milliseconds([*FIX, "true"]) - milliseconds(["true"], **variables) for _ in range(31)
+        )
+
+    # Under fix every program loads the driver, which a CUDA program would do anyway.
+    print(f"\nAdded to start-up: {added(LD_PRELOAD='libcuda.so.1'):.1f} ms for a CUDA program,")
+    print(f"and {added():.1f} ms for one that would not load the driver")
     idle = [1e3 * float(output_of([*prefix, COPIES, "idle"])) for prefix in ([], FIX)]
     print(
         f"CPU time in the second after a copy: {idle[0]:.1f} ms plain, {idle[1]:.1f} ms under fix"
