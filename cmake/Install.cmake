@@ -31,6 +31,9 @@ if(SKBUILD)
 else()
   set(root "")
   set(bin bin)
+  # Otherwise CMake pads the build's run path with empty entries, which mean the current folder.
+  set_target_properties(gpuwhy_cli PROPERTIES
+    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
 set_target_properties(gpuwhy_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/gpuwhy")
 target_link_options(gpuwhy_cli PRIVATE LINKER:--disable-new-dtags)

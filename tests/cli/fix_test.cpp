@@ -114,6 +114,13 @@ TEST(Fix, NeverLoadsFromAFolderThatOthersCanWrite) {
               Not(HasSubstr(machine.path(".cache"))));
 }
 
+TEST(Fix, NeverLoadsFromTheCurrentFolder) {
+  const PlayedMachine machine;
+  const Outcome run = machine.shell(
+      "touch libz.so.1 libstdc++.so.6 libcuda.so.1; $GPUWHY fix -- printenv LD_PRELOAD");
+  EXPECT_THAT(run.out, HasSubstr("libgpuwhy_preload.so")) << run.err;
+}
+
 TEST(Fix, GuestLibrariesExportAndNeedOnlyTheirOwn) {
   const Sandbox box;
   const std::string folder = R"(cd "${GPUWHY%/*}/../lib"; )";
