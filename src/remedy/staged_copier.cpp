@@ -1,5 +1,7 @@
 #include "remedy/staged_copier.hpp"
 
+#include <bit>
+
 #include "platform/clock.hpp"
 
 namespace gpuwhy::remedy {
@@ -25,7 +27,22 @@ class RelaxedCapture {
 std::optional<Refusal> StagedCopier::try_staging(const CopyRequest& request, Claim& claim) {
   if (request.bytes < settings_.smallest_bytes) return Refusal::too_small;
   if (fork_watch_.forked()) return Refusal::forked;
-  const auto verdict = classify(driver_, request);
+  const Direction direction = direction_of(driver_, request);
+  if (patience_for(request, direction) == Patience::none) return Refusal::must_not_wait;
+
+  const std::size_t size_class = std::bit_width(request.bytes / settings_.smallest_bytes) - 1;
+  if (size_class >= spot_checked_classes) return examine(request, direction, 1, claim);
+  SpotCheck& check = spot_checks_[static_cast<std::size_t>(direction)][size_class];
+  if (const auto standing = check.skip()) return standing;
+  const auto refusal = examine(request, direction, check.begin(), claim);
+  // The gaps are even, so that of two kinds of copy that take turns, both get examined.
+  check.end(refusal, 1U << (spot_checked_classes - size_class));
+  return refusal;
+}
+
+std::optional<Refusal> StagedCopier::examine(const CopyRequest& request, Direction direction,
+                                             unsigned like_copies, Claim& claim) {
+  const auto verdict = classify(driver_, request, direction);
   if (const auto* refusal = std::get_if<Refusal>(&verdict)) return *refusal;
   const auto& transfer = std::get<Transfer>(verdict);
   {
@@ -36,7 +53,7 @@ std::optional<Refusal> StagedCopier::try_staging(const CopyRequest& request, Cla
   claim.lock = std::unique_lock(claim.gpu->in_use, std::try_to_lock);
   if (!claim.lock) return Refusal::ring_in_use;
   const RelaxedCapture relaxed(driver_);
-  return claim.gpu->stager.attempt(request, transfer);
+  return claim.gpu->stager.attempt(request, transfer, like_copies);
 }
 
 CopyOutcome StagedCopier::copy(const CopyRequest& request,
@@ -48,7 +65,8 @@ CopyOutcome StagedCopier::copy(const CopyRequest& request,
   } catch (const std::exception&) {
     outcome.refusal = Refusal::driver_error;
   }
-  if (outcome.refusal == Refusal::driver_is_faster) {
+  if (claim.lock && (outcome.refusal == Refusal::driver_is_faster ||
+                     outcome.refusal == Refusal::driver_on_trial)) {
     const platform::Stopwatch watch;
     outcome.result = forward();
     if (outcome.result == CUDA_SUCCESS)

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
 
 #include "platform/threads.hpp"
+#include "remedy/spot_check.hpp"
 #include "remedy/stager.hpp"
 
 namespace gpuwhy::remedy {
@@ -41,10 +43,16 @@ class StagedCopier {
   };
 
   std::optional<Refusal> try_staging(const CopyRequest& request, Claim& claim);
+  std::optional<Refusal> examine(const CopyRequest& request, Direction direction,
+                                 unsigned like_copies, Claim& claim);
+
+  /// Sizes are classed by doublings of the smallest. Beyond these, every copy is examined.
+  static constexpr std::size_t spot_checked_classes = 4;
 
   const cuda::Driver& driver_;
   Settings settings_;
   platform::ForkWatch fork_watch_;
+  std::array<std::array<SpotCheck, spot_checked_classes>, 2> spot_checks_;  ///< By direction.
   std::mutex gpus_mutex_;
   std::map<int, Gpu> gpus_;
 };

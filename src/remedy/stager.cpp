@@ -9,13 +9,6 @@
 namespace gpuwhy::remedy {
 namespace {
 
-// The driver buffers small asynchronous uploads without waiting: release 580 does at 2 MiB, and not
-// at 3. Waiting where it would not can deadlock a program, and even on an idle stream a staged copy
-// can wait, behind other streams that share its hardware queue.
-constexpr std::size_t driver_may_buffer_below = std::size_t{3} << 20U;
-// A margin for other releases: up to here, a busy stream is not waited for.
-constexpr std::size_t driver_waits_from_bytes = std::size_t{8} << 20U;
-
 // A server's thread moves 4 GB/s, and under 3 where others load its memory. The fastest PCIe link
 // takes 55, and 40 under such a load.
 constexpr unsigned most_helpers = 15;
@@ -68,8 +61,9 @@ Stager::Stager(const cuda::Driver& driver, const Settings& settings, int gpu)
       bytes_to_repay_set_up_(set_up_in_rings * static_cast<double>(settings.ring_bytes)) {}
 
 std::optional<Refusal> Stager::set_up_if_worthwhile(std::size_t bytes, bool untouched) {
-  bytes_forwarded_ += static_cast<double>(bytes) * (untouched ? untouched_weight : 1) -
-                      share_lost_to_starting * static_cast<double>(settings_.smallest_bytes);
+  bytes_forwarded_ +=
+      like_copies_ * (static_cast<double>(bytes) * (untouched ? untouched_weight : 1) -
+                      share_lost_to_starting * static_cast<double>(settings_.smallest_bytes));
   if (!settings_.always && bytes_forwarded_ < bytes_to_repay_set_up_)
     return Refusal::too_little_so_far;
   if (!settings_.helpers) settings_.helpers = std::min(platform::usable_cpus() - 1, most_helpers);
@@ -90,11 +84,11 @@ std::optional<Refusal> Stager::set_up_if_worthwhile(std::size_t bytes, bool unto
   return std::nullopt;
 }
 
-std::optional<Refusal> Stager::attempt(const CopyRequest& request, Transfer transfer) {
+std::optional<Refusal> Stager::attempt(const CopyRequest& request, Transfer transfer,
+                                       unsigned like_copies) {
+  like_copies_ = like_copies;
   if (shares_host_memory_) return Refusal::shared_memory_gpu;
   const bool down = transfer.direction == Direction::down;
-  const bool async_upload = !request.blocking && !down;
-  if (async_upload && transfer.bytes < driver_may_buffer_below) return Refusal::must_not_wait;
   const auto interior = platform::whole_huge_pages({transfer.host, transfer.bytes});
   const bool untouched =
       down && !interior.empty() && !platform::is_resident(&interior[interior.size() / 2]);
@@ -103,7 +97,7 @@ std::optional<Refusal> Stager::attempt(const CopyRequest& request, Transfer tran
   } else if (const auto refusal = set_up_if_worthwhile(transfer.bytes, untouched)) {
     return refusal;
   }
-  const bool driver_would_wait = !async_upload || transfer.bytes >= driver_waits_from_bytes;
+  const bool driver_would_wait = patience_for(request, transfer.direction) == Patience::full;
   if (!lane_->reach_end_of(request.stream, driver_would_wait)) return Refusal::must_not_wait;
   return copy_the_fastest_way(transfer, untouched);
 }
@@ -122,12 +116,13 @@ std::optional<Refusal> Stager::copy_the_fastest_way(Transfer transfer, bool unto
       way == Chooser::driver && last_->is_trial() && transfer.bytes >= 4 * slice) {
     const platform::Stopwatch watch;
     lane_->copy_by_driver({transfer.direction, transfer.host, transfer.device, slice});
-    record_driver(slice, watch.elapsed().count());
+    last_->record(Chooser::driver, slice, watch.elapsed().count());
     transfer = {transfer.direction, transfer.host + slice, transfer.device + slice,
                 transfer.bytes - slice};
     way = last_->choose(transfer.bytes);
   }
-  if (way == Chooser::driver) return Refusal::driver_is_faster;
+  if (way == Chooser::driver)
+    return last_->is_trial() ? Refusal::driver_on_trial : Refusal::driver_is_faster;
 
   const platform::Stopwatch watch;
   if (untouched) {

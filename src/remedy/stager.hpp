@@ -15,12 +15,14 @@ class Stager {
  public:
   Stager(const cuda::Driver& driver, const Settings& settings, int gpu);
 
-  /// Completes the copy or says why not. Throws cuda::Error and std::bad_alloc.
-  std::optional<Refusal> attempt(const CopyRequest& request, Transfer transfer);
+  /// Completes the copy or says why not. It stands for `like_copies`, of which the others were
+  /// forwarded unexamined. Throws cuda::Error and std::bad_alloc.
+  std::optional<Refusal> attempt(const CopyRequest& request, Transfer transfer,
+                                 unsigned like_copies);
 
-  /// After Refusal::driver_is_faster: how long the driver then took.
+  /// After Refusal::driver_is_faster or driver_on_trial: how long the driver then took.
   void record_driver(std::size_t bytes, double seconds) {
-    last_->record(Chooser::driver, bytes, seconds);
+    last_->record(Chooser::driver, like_copies_ * bytes, like_copies_ * seconds);
   }
 
  private:
@@ -36,6 +38,7 @@ class Stager {
   std::vector<Way> upload_ways_, download_ways_;
   std::map<std::tuple<Direction, bool, std::size_t>, Chooser> choosers_;
   Chooser* last_ = nullptr;
+  unsigned like_copies_ = 1;
 };
 
 }  // namespace gpuwhy::remedy

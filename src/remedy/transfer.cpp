@@ -5,6 +5,13 @@
 namespace gpuwhy::remedy {
 namespace {
 
+// The driver buffers small asynchronous uploads without waiting: release 580 does at 2 MiB, and not
+// at 3. Waiting where it would not can deadlock a program, and even on an idle stream a staged copy
+// can wait, behind other streams that share its hardware queue.
+constexpr std::size_t driver_may_buffer_below = std::size_t{3} << 20U;
+// A margin for other releases: up to here, a busy stream is not waited for.
+constexpr std::size_t driver_waits_from_bytes = std::size_t{8} << 20U;
+
 struct Allocation {
   unsigned memory_type = 0;  // stays 0 for memory that the driver has never seen
   unsigned managed = 0;
@@ -47,21 +54,35 @@ bool is_plain_device_range(const cuda::Driver& driver, const Transfer& transfer)
 }  // namespace
 
 bool is_known_to_driver(const cuda::Driver& driver, const void* address) {
-  return look_up(driver, cuda::as_device_pointer(address)).memory_type != 0;
+  // Every pinned copy pays for this, so it asks for one attribute alone.
+  unsigned memory_type = 0;
+  CUpointer_attribute name = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+  void* value = &memory_type;
+  driver.pointer_attributes.must(1, &name, &value, cuda::as_device_pointer(address));
+  return memory_type != 0;
 }
 
-std::variant<Transfer, Refusal> classify(const cuda::Driver& driver, const CopyRequest& request) {
-  const bool up = !is_known_to_driver(driver, request.source);
+Direction direction_of(const cuda::Driver& driver, const CopyRequest& request) {
+  if (request.direction) return *request.direction;
+  return is_known_to_driver(driver, request.source) ? Direction::down : Direction::up;
+}
+
+Patience patience_for(const CopyRequest& request, Direction direction) {
+  if (request.blocking || direction == Direction::down || request.bytes >= driver_waits_from_bytes)
+    return Patience::full;
+  return request.bytes < driver_may_buffer_below ? Patience::none : Patience::idle_stream_only;
+}
+
+std::variant<Transfer, Refusal> classify(const cuda::Driver& driver, const CopyRequest& request,
+                                         Direction direction) {
+  const bool up = direction == Direction::up;
   Transfer transfer{
-      .direction = up ? Direction::up : Direction::down,
+      .direction = direction,
       .host = static_cast<std::byte*>(up ? const_cast<void*>(request.source) : request.destination),
       .device = cuda::as_device_pointer(up ? request.destination : request.source),
       .bytes = request.bytes};
-  if (transfer.host == nullptr ||
-      request.direction.value_or(transfer.direction) != transfer.direction ||
-      (!up && is_known_to_driver(driver, transfer.host))) {
+  if (transfer.host == nullptr || is_known_to_driver(driver, transfer.host))
     return Refusal::not_pageable;
-  }
   driver.context_device.must(&transfer.gpu);
   if (!is_plain_device_range(driver, transfer)) return Refusal::not_plain_device_memory;
   if (is_known_to_driver(driver, transfer.host + transfer.bytes - 1)) return Refusal::not_pageable;
@@ -93,7 +114,9 @@ const char* describe(Refusal refusal) {
     case Refusal::one_cpu:
       return "only one CPU to copy with";
     case Refusal::driver_is_faster:
-      return "the driver was as fast, or was being timed for comparison";
+      return "the driver was as fast";
+    case Refusal::driver_on_trial:
+      return "the driver was being timed for comparison";
     case Refusal::ring_in_use:
       return "another thread is staging a copy for this GPU";
     case Refusal::shared_memory_gpu:

@@ -40,6 +40,7 @@ enum class Refusal : std::uint8_t {
   too_little_so_far,
   one_cpu,
   driver_is_faster,
+  driver_on_trial,
   ring_in_use,
   shared_memory_gpu,
   forked,
@@ -50,8 +51,17 @@ inline constexpr std::size_t refusal_count = static_cast<std::size_t>(Refusal::d
 
 const char* describe(Refusal refusal);
 
+/// The only direction in which the copy could be staged. Throws cuda::Error.
+Direction direction_of(const cuda::Driver& driver, const CopyRequest& request);
+
 /// Decides whether staging would have the driver's effect. Throws cuda::Error.
-std::variant<Transfer, Refusal> classify(const cuda::Driver& driver, const CopyRequest& request);
+std::variant<Transfer, Refusal> classify(const cuda::Driver& driver, const CopyRequest& request,
+                                         Direction direction);
+
+/// How far a staged copy may wait for earlier work in its stream: only where the driver would.
+enum class Patience : std::uint8_t { none, idle_stream_only, full };
+
+Patience patience_for(const CopyRequest& request, Direction direction);
 
 /// Whether the driver knows this address as pinned, device or managed memory.
 bool is_known_to_driver(const cuda::Driver& driver, const void* address);

@@ -269,10 +269,40 @@ TEST_F(StagedCopy, ForwardsUntilTheSavingWouldCoverTheSetUp) {
   };
   EXPECT_EQ(first_staged(13), 5);
   EXPECT_GE(first_staged(1), 12);
-  EXPECT_EQ(first_staged(13, 4096), 9) << "the smallest copies save half as much";
+  // The smallest copies save half as much. Nine would do, and the 11th is the next examined.
+  EXPECT_EQ(first_staged(13, 4096), 11);
   StagedCopier alone(driver,
                      {.ring_bytes = 8192, .piece_bytes = 512, .smallest_bytes = 1, .helpers = 0});
   EXPECT_EQ(attempt(alone, {on_device(), data.data(), size}), Refusal::one_cpu);
+}
+
+TEST_F(StagedCopy, AsksTheDriverLittleAboutCopiesThatItKeepsForwarding) {
+  StagedCopier alone(
+      driver, {.ring_bytes = 8192, .piece_bytes = 512, .smallest_bytes = 4096, .helpers = 0});
+  const auto upload = [&](std::size_t bytes, bool blocking) {
+    return attempt(alone, {on_device(), data.data(), bytes, nullptr, blocking, Direction::up});
+  };
+  standin::set_failures({{"cuPointerGetAttributes", "999"}});
+  EXPECT_EQ(upload(4096, false), Refusal::must_not_wait);
+
+  // Ten examinations, of three look-ups each, come before the one that fails.
+  standin::set_failures({{"cuPointerGetAttributes", "999@31"}});
+  int copies = 0;
+  while (upload(4096, true) != Refusal::driver_error && copies < 1000) ++copies;
+  EXPECT_EQ(copies, 144);
+  standin::set_failures({{"cuPointerGetAttributes", "999@31"}});
+  for (copies = 0; upload(size, true) == Refusal::one_cpu && copies < 1000;) ++copies;
+  EXPECT_EQ(copies, 10) << "every large copy is examined";
+}
+
+TEST_F(StagedCopy, PinnedCopiesDoNotCountTowardsTheSetUp) {
+  const cuda::PinnedMemory pinned = cuda::allocate_pinned(driver, size);
+  StagedCopier thrifty(
+      driver, {.ring_bytes = 8192, .piece_bytes = 512, .smallest_bytes = 4096, .helpers = 13});
+  ASSERT_EQ(attempt(thrifty, {on_device(), data.data(), 4096}), Refusal::too_little_so_far);
+  for (int copy = 0; copy < 100; ++copy) attempt(thrifty, {on_device(), pinned.get(), 4096});
+  EXPECT_EQ(attempt(thrifty, {on_device(), pinned.get(), 4096}), Refusal::not_pageable);
+  EXPECT_EQ(attempt(thrifty, {on_device(), data.data(), 4096}), Refusal::too_little_so_far);
 }
 
 TEST_F(StagedCopy, ReturnsTheDriversAnswerWhenItStandsAside) {

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+
+#include "remedy/transfer.hpp"
+
+namespace gpuwhy::remedy {
+
+/// Examining a copy takes up to a tenth of the driver's time for a small one. So while staging
+/// keeps failing to pay for one kind of copy, ever fewer of that kind are examined, and the verdict
+/// stands for those between. Safe for many threads: a race only moves the next examination.
+class SpotCheck {
+ public:
+  /// The verdict that stands for this copy, or nothing if the copy is to be examined.
+  std::optional<Refusal> skip() noexcept;
+
+  /// How many copies the examination that now begins speaks for, its own included.
+  unsigned begin() noexcept { return 1 + skipped_.exchange(0, std::memory_order_relaxed); }
+
+  /// `verdict` is empty for a staged copy.
+  void end(std::optional<Refusal> verdict, unsigned longest_gap) noexcept;
+
+ private:
+  std::atomic<unsigned> gap_{0}, skipped_{0};
+  std::atomic<Refusal> verdict_{Refusal::too_little_so_far};
+};
+
+}  // namespace gpuwhy::remedy
