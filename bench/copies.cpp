@@ -5,7 +5,9 @@
 //   copies once up|down KIB        prints the seconds of a process's only copy
 //   copies idle                    prints CPU seconds used in an idle second
 //
-// BUFFERS is cold, paused (cold, with time between copies), reused or untouched.
+// A WAY is pinned, driver, register, fix, or control: the driver again, sampled as fix is.
+// BUFFERS is cold, paused (cold, with time between copies), reused, untouched, or pinned or
+// pinned-paused, which are cold too.
 
 #include <algorithm>
 #include <cstring>
@@ -65,7 +67,7 @@ class Comparison {
     std::istringstream list(ways);
     for (std::string way; std::getline(list, way, ',');) ways_.push_back(way);
     copy(real_, true, randomised(pageable_.span()).first(largest), device_.get());
-    if (std::ranges::count(ways_, "pinned") > 0) {
+    if (is_pinned() || std::ranges::count(ways_, "pinned") > 0) {
       pinned_ = cuda::allocate_pinned(real_, pageable_.size());
       std::memcpy(pinned_->get(), pageable_.data(), pageable_.size());
     }
@@ -73,12 +75,12 @@ class Comparison {
 
   void print(bool up, std::size_t bytes) {
     const int rounds = bytes < mebibyte ? 40 : 4;
-    const std::size_t most = (bytes < mebibyte ? 32 : 128) / (buffers_ == "paused" ? 4 : 1);
+    const std::size_t most = (bytes < mebibyte ? 32 : 128) / (is_paused() ? 4 : 1);
     const std::size_t per_round = std::clamp<std::size_t>(512 * mebibyte / bytes, 6, most);
     std::map<std::string, std::vector<double>> seconds;
     for (int round = 0; round < rounds; ++round) {
       for (const std::string& way : ways_) {
-        const bool slow = bytes >= mebibyte && way != "fix" && way != "pinned";
+        const bool slow = bytes >= mebibyte && (way == "driver" || way == "register");
         for (std::size_t i = 0; i < per_round / (slow ? 3 : 1); ++i)
           seconds[way].push_back(time(way, up, bytes));
       }
@@ -94,18 +96,21 @@ class Comparison {
   }
 
  private:
-  [[nodiscard]] bool is_cold() const { return buffers_ == "cold" || buffers_ == "paused"; }
+  [[nodiscard]] bool is_cold() const { return buffers_ != "reused" && buffers_ != "untouched"; }
+  [[nodiscard]] bool is_paused() const { return buffers_.ends_with("paused"); }
+  [[nodiscard]] bool is_pinned() const { return buffers_.starts_with("pinned"); }
 
   double time(const std::string& way, bool up, std::size_t bytes) {
     if (next_ + bytes > pageable_.size() || !is_cold()) next_ = 0;
     std::optional<platform::Pages> untouched;
-    std::byte* start = way == "pinned" ? static_cast<std::byte*>(pinned_->get()) : pageable_.data();
+    std::byte* start =
+        is_pinned() || way == "pinned" ? static_cast<std::byte*>(pinned_->get()) : pageable_.data();
     const Memory host =
         buffers_ == "untouched" ? untouched.emplace(bytes).span() : Memory(start + next_, bytes);
     next_ += bytes;
 
     // Long enough for the crew to fall asleep.
-    if (buffers_ == "paused") std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    if (is_paused()) std::this_thread::sleep_for(std::chrono::milliseconds(2));
     const platform::Stopwatch watch;
     if (way == "register") real_.host_register.must(host.data(), bytes, 0);
     copy(way == "fix" ? front_ : real_, up, host, device_.get());

@@ -61,9 +61,9 @@ def rates() -> None:
         row(way, [f"{table[way, 'down', size][0]:.1f}" for size in sizes])
 
 
-def ratios(table: Rates, size: int, other: str, column: int, style: str) -> str:
+def ratios(table: Rates, size: int, other: str, column: int, style: str, own: str = "fix") -> str:
     return " / ".join(
-        format(table["fix", way, size][column] / table[other, way, size][column], style)
+        format(table[own, way, size][column] / table[other, way, size][column], style)
         for way in ("up", "down")
     )
 
@@ -79,9 +79,15 @@ def never_slower(quota_prefix: str | None) -> None:
     show("all CPUs", compare())
     show("reused buffer", compare("reused"))
     show("2 ms apart", compare("paused"))
+    for label, buffers in (("noise", "cold"), ("noise, 2 ms apart", "paused")):
+        table = measure("driver,control", buffers, EVERY_SIZE)
+        row(label, [ratios(table, size, "driver", 1, ".2f", "control") for size in EVERY_SIZE])
+    show("pinned buffers", compare("pinned"))
+    show("pinned buffers, 2 ms apart", compare("pinned-paused"))
     for count in (1, 2, 4):
         cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[-count:]))
         show(f"{count} CPUs by affinity", compare(prefix=["taskset", "-c", cpus]))
+        show("the same, 2 ms apart", compare("paused", ["taskset", "-c", cpus]))
         if quota_prefix:
             show(f"{count} CPUs by quota", compare(prefix=quota_prefix.format(count).split()))
     with ThreadPoolExecutor(4) as pool:
