@@ -60,19 +60,23 @@ Stager::Stager(const cuda::Driver& driver, const Settings& settings, int gpu)
           has(driver, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES, gpu)),
       bytes_to_repay_set_up_(set_up_in_rings * static_cast<double>(settings.ring_bytes)) {}
 
+std::optional<Refusal> Stager::why_not_set_up(unsigned helpers) const {
+  if (settings_.always) return std::nullopt;
+  if (helpers == 0) return Refusal::one_cpu;
+  const double saved_share = 1 - 1 / (gain_per_thread * (helpers + 1));
+  if (saved_share * bytes_forwarded_ < bytes_to_repay_set_up_) return Refusal::too_little_so_far;
+  return std::nullopt;
+}
+
 std::optional<Refusal> Stager::set_up_if_worthwhile(std::size_t bytes, bool untouched) {
   bytes_forwarded_ +=
       like_copies_ * (static_cast<double>(bytes) * (untouched ? untouched_weight : 1) -
                       share_lost_to_starting * static_cast<double>(settings_.smallest_bytes));
-  if (!settings_.always && bytes_forwarded_ < bytes_to_repay_set_up_)
-    return Refusal::too_little_so_far;
+  // Counting the CPUs takes up to half a millisecond, so it waits until the largest crew would pay.
+  if (const auto refusal = why_not_set_up(settings_.helpers.value_or(most_helpers))) return refusal;
   if (!settings_.helpers) settings_.helpers = std::min(platform::usable_cpus() - 1, most_helpers);
   const unsigned helpers = *settings_.helpers;
-  if (!settings_.always) {
-    if (helpers == 0) return Refusal::one_cpu;
-    const double saved_share = 1 - 1 / (gain_per_thread * (helpers + 1));
-    if (saved_share * bytes_forwarded_ < bytes_to_repay_set_up_) return Refusal::too_little_so_far;
-  }
+  if (const auto refusal = why_not_set_up(helpers)) return refusal;
 
   bytes_to_repay_set_up_ =
       4 * bytes_forwarded_;  // Should this fail, it is retried ever more rarely.

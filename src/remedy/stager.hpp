@@ -26,6 +26,7 @@ class Stager {
   }
 
  private:
+  [[nodiscard]] std::optional<Refusal> why_not_set_up(unsigned helpers) const;
   std::optional<Refusal> set_up_if_worthwhile(std::size_t bytes, bool untouched);
   std::optional<Refusal> copy_the_fastest_way(Transfer transfer, bool untouched);
 
