@@ -74,17 +74,7 @@ class Comparison {
   }
 
   void print(bool up, std::size_t bytes) {
-    const int rounds = bytes < mebibyte ? 40 : 4;
-    const std::size_t most = (bytes < mebibyte ? 32 : 128) / (is_paused() ? 4 : 1);
-    const std::size_t per_round = std::clamp<std::size_t>(512 * mebibyte / bytes, 6, most);
-    std::map<std::string, std::vector<double>> seconds;
-    for (int round = 0; round < rounds; ++round) {
-      for (const std::string& way : ways_) {
-        const bool slow = bytes >= mebibyte && (way == "driver" || way == "register");
-        for (std::size_t i = 0; i < per_round / (slow ? 3 : 1); ++i)
-          seconds[way].push_back(time(way, up, bytes));
-      }
-    }
+    Samples seconds = is_paused() ? time_in_turns(up, bytes) : time_in_runs(up, bytes);
     for (auto& [way, samples] : seconds) {
       std::ranges::sort(samples);
       const double gigabytes = static_cast<double>(bytes) / 1e9;
@@ -96,6 +86,36 @@ class Comparison {
   }
 
  private:
+  using Samples = std::map<std::string, std::vector<double>>;
+
+  /// Back to back, so that the crew stays awake as it does in a program's loop.
+  Samples time_in_runs(bool up, std::size_t bytes) {
+    const int rounds = bytes < mebibyte ? 40 : 4;
+    const std::size_t per_round =
+        std::clamp<std::size_t>(512 * mebibyte / bytes, 6, bytes < mebibyte ? 32 : 128);
+    Samples seconds;
+    for (int round = 0; round < rounds; ++round) {
+      for (const std::string& way : ways_) {
+        const bool slow = bytes >= mebibyte && (way == "driver" || way == "register");
+        for (std::size_t i = 0; i < per_round / (slow ? 3 : 1); ++i)
+          seconds[way].push_back(time(way, up, bytes));
+      }
+    }
+    return seconds;
+  }
+
+  /// One copy each, since a host that mostly idles drifts by more than the ways differ.
+  Samples time_in_turns(bool up, std::size_t bytes) {
+    const std::size_t rounds =
+        std::clamp<std::size_t>(512 * mebibyte / bytes, 24, bytes < mebibyte ? 320 : 128);
+    Samples seconds;
+    for (std::size_t round = 0; round < rounds; ++round) {
+      for (const std::string& way : ways_) seconds[way].push_back(time(way, up, bytes));
+      std::ranges::reverse(ways_);
+    }
+    return seconds;
+  }
+
   [[nodiscard]] bool is_cold() const { return buffers_ != "reused" && buffers_ != "untouched"; }
   [[nodiscard]] bool is_paused() const { return buffers_.ends_with("paused"); }
   [[nodiscard]] bool is_pinned() const { return buffers_.starts_with("pinned"); }
