@@ -114,10 +114,13 @@ void Calls::post_call(Event event, const void* subject, const CUpti_CallbackData
       outbox_.post(Topic::event,
                    {.start = start, .end = event.start, .lane = thread.id, .kind = Kind::startup});
   }
-  if (event.name != 0 && thread.sampler.wants(event, subject)) {
+  // Whatever the sampler says: one slow look can use up its time for the rest of a short run.
+  const bool describes = event.name != 0 && event.kind != Kind::startup &&
+                         event.kind != Kind::other_call && !described_ &&
+                         !described_.exchange(true);
+  if ((event.name != 0 && thread.sampler.wants(event, subject)) || describes) {
     thread.inspecting = true;
-    if (event.kind != Kind::startup && event.kind != Kind::other_call)
-      std::call_once(described_, [&] { describe_gpus(driver_, outbox_); });
+    if (describes) describe_gpus(driver_, outbox_);
     event.site = inspect_stack(outbox_);
     if (launch != nullptr) inspect_launch(driver_, *launch, outbox_);
     thread.inspecting = false;

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <atomic>
-#include <mutex>
 
 #include "collect/activities.hpp"
 #include "cuda/driver.hpp"
@@ -44,7 +43,7 @@ class Calls {
   Activities& activities_;
   Outbox& outbox_;
   std::array<Api, most_ids> driver_apis_, runtime_apis_;
-  std::once_flag described_;
+  std::atomic<bool> described_ = false;
   std::atomic<timeline::Nanoseconds> init_start_ = 0;
 };
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstring>
 #include <sstream>
+#include <utility>
 
 #include "runner/call_sites.hpp"
 
@@ -150,17 +151,43 @@ void Receiver::add_gpu(Process& process, const timeline::Event& event, std::stri
   gpu.compute_capability = capability;
   gpu.multiprocessors = static_cast<int>(event.amount);
   timeline_.uses().set_multiprocessors(number, *gpu.multiprocessors);
+  for (const timeline::Event& work : std::exchange(early_work_, {})) {
+    if (work.process == event.process && work.gpu == event.gpu) {
+      place_work(work, number);
+    } else {
+      early_work_.push_back(work);
+    }
+  }
 }
 
 void Receiver::add_event(Process& process, timeline::Event event) {
   event.name = shared_number(process.names, event.name);
   event.site = shared_number(process.sites, event.site);
-  if (event.is_gpu_work()) {
-    const auto known = process.gpus.find(event.gpu);
-    event.gpu = known != process.gpus.end() ? known->second : gpu_number(std::to_string(event.gpu));
-    // A staged copy is timed on the host, which does not know its GPU.
-    if (event.memory != timeline::Memory::staged || gpus_.size() == 1) ++gpus_[event.gpu].events;
+  if (!event.is_gpu_work()) {
+    place(event);
+  } else if (const auto known = process.gpus.find(event.gpu); known != process.gpus.end()) {
+    place_work(event, known->second);
+  } else {
+    early_work_.push_back(event);
   }
+  events_while_early_ = early_work_.empty() ? 0 : events_while_early_ + 1;
+  if (events_while_early_ >= longest_hold_events) place_on_unknown_gpus();
+}
+
+void Receiver::place_on_unknown_gpus() {
+  for (const timeline::Event& work : std::exchange(early_work_, {}))
+    place_work(work, gpu_number(std::to_string(work.gpu)));
+  events_while_early_ = 0;
+}
+
+void Receiver::place_work(timeline::Event work, std::uint8_t gpu) {
+  work.gpu = gpu;
+  // A staged copy is timed on the host, which does not know its GPU.
+  if (work.memory != timeline::Memory::staged || gpus_.size() == 1) ++gpus_[gpu].events;
+  place(work);
+}
+
+void Receiver::place(const timeline::Event& event) {
   timeline_.add(event);
   if (file_ != nullptr) file_->add(event, timeline_.names());
 }
@@ -197,6 +224,7 @@ void Receiver::note_gaps(record::Program& program) {
 }
 
 void Receiver::finish(timeline::Nanoseconds start, timeline::Nanoseconds end) {
+  place_on_unknown_gpus();
   CallSites places;
   timeline_.finish(
       start, end, [&](std::uint32_t site) { return places.describe(sites_.at(site)); }, record_);

@@ -43,10 +43,15 @@ class Receiver {
   void add_event(Process& process, timeline::Event event);
   void add_gpu(Process& process, const timeline::Event& event, std::string_view text);
   std::uint8_t gpu_number(const std::string& key);
+  void place_on_unknown_gpus();
+  void place_work(timeline::Event work, std::uint8_t gpu);
+  void place(const timeline::Event& event);
   void note_gaps(record::Program& program);
 
   /// A quarter of a second of the fastest launching stays unswept, in 25 MB.
   static constexpr std::size_t window_events = std::size_t{1} << 19U;
+  /// Early work must reach the timeline before its part of the window is swept.
+  static constexpr std::size_t longest_hold_events = window_events / 4;
 
   record::Record& record_;
   TimelineFile* file_;
@@ -54,6 +59,9 @@ class Receiver {
   timeline::Texts sites_;
   std::map<int, Process> processes_;
   std::vector<SeenGpu> gpus_;
+  /// A collector describes its GPUs when a call returns, and that call's work can arrive first.
+  std::vector<timeline::Event> early_work_;
+  std::size_t events_while_early_ = 0;
   record::Jit jit_;
   std::optional<record::Migrations> migrations_;
   std::uint64_t dropped_ = 0;

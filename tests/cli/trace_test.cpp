@@ -204,6 +204,15 @@ TEST(Trace, TakesItsLimitsFromARecord) {
   EXPECT_EQ(machine.log(), "");
 }
 
+TEST(Trace, KnowsTheGpuHoweverTheProgramBegins) {
+  const PlayedMachine machine(R"({"gpu": {"pinned_up_gbps": 11}})");
+  for (const std::string acts : {"lingering-upload:300", "call-while-loading:300 upload:300"})
+    EXPECT_THAT(trace("cuda " + acts, machine).report.dump(), HasSubstr("pinned: 11.0 GB/s"))
+        << acts;
+  EXPECT_EQ(trace("cuda real-upload", machine, "$GPUWHY fix --always-stage").report["gpus"].size(),
+            1);
+}
+
 TEST(Trace, CountsAStagedCopyOnce) {
   const Traced traced = trace("cuda real-upload", PlayedMachine(), "$GPUWHY fix --always-stage");
   ASSERT_EQ(traced.program["copies"].size(), 1);

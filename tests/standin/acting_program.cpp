@@ -2,6 +2,7 @@
 // number; for those on the GPU it makes the callbacks and records that the real CUPTI would.
 #include <dlfcn.h>
 #include <elf.h>
+#include <link.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <csignal>
 #include <functional>
 #include <iostream>
+#include <latch>
 #include <map>
 #include <thread>
 #include <vector>
@@ -91,14 +93,35 @@ void run_kernel(int milliseconds) {
                                            .name = kernel_symbol});
 }
 
-void upload(int milliseconds) {
+/// The copy's record is ready `lingering` milliseconds before the call returns.
+void upload(int milliseconds, int lingering = 0) {
   cudaCall("cuMemcpyHtoD_v2", [&] {
     take(milliseconds, CUpti_ActivityMemcpy5{.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
                                              .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_HTOD,
                                              .srcKind = CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE,
                                              .bytes = buffer_bytes,
                                              .correlationId = correlation});
+    pause_for(lingering);
   });
+}
+
+/// A call whose stack takes long to read, since another thread holds the loader's lock.
+void call_while_loading(int milliseconds) {
+  struct Hold {
+    int milliseconds;
+    std::latch begun{1};
+  } hold{milliseconds};
+  const std::jthread loader([&] {
+    dl_iterate_phdr(
+        [](dl_phdr_info* /*module*/, std::size_t /*size*/, void* given) {
+          static_cast<Hold*>(given)->begun.count_down();
+          pause_for(static_cast<Hold*>(given)->milliseconds);
+          return 1;
+        },
+        &hold);
+  });
+  hold.begun.wait();
+  cudaCall("cuStreamCreate", nullptr);
 }
 
 void count(CUpti_ActivityUnifiedMemoryCounterKind kind, int milliseconds, std::uint32_t flags = 0) {
@@ -140,7 +163,9 @@ const std::map<std::string, std::function<void(int)>> acts{
      [](int count) {
        while (count-- > 0) launch();
      }},
-    {"upload", upload},
+    {"upload", [](int milliseconds) { upload(milliseconds); }},
+    {"lingering-upload", [](int milliseconds) { upload(50, milliseconds); }},
+    {"call-while-loading", call_while_loading},
     {"real-upload",
      [](int) { cuMemcpyHtoD(argument, std::vector<char>(buffer_bytes).data(), buffer_bytes); }},
     {"jit",

@@ -14,11 +14,12 @@
 
 namespace {
 
-constexpr std::array<std::string_view, 7> functions{"",
+constexpr std::array<std::string_view, 8> functions{"",
                                                     "cuLaunchKernel",
                                                     "cuMemcpyHtoD_v2",
                                                     "cuMemAllocManaged",
                                                     "cuStreamSynchronize",
+                                                    "cuStreamCreate",
                                                     "cuCtxGetCurrent",
                                                     "cuModuleLoadData"};
 
