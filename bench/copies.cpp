@@ -20,6 +20,7 @@
 #include <thread>
 #include <vector>
 
+#include "buffers.hpp"
 #include "cuda/handles.hpp"
 #include "platform/clock.hpp"
 #include "platform/pages.hpp"
@@ -28,19 +29,7 @@
 namespace {
 
 using namespace gpuwhy;
-using Memory = std::span<std::byte>;
-
-constexpr std::size_t mebibyte = std::size_t{1} << 20U;
-constexpr std::size_t past_any_cache = 1024 * mebibyte;
-
-Memory randomised(Memory memory) {
-  std::uint64_t word = 1;
-  for (std::size_t at = 0; at < memory.size(); at += sizeof word) {
-    word = word * 6364136223846793005U + 1442695040888963407U;
-    std::memcpy(&memory[at], &word, sizeof word);
-  }
-  return memory;
-}
+using namespace gpuwhy::bench;
 
 /// The driver with the blocking copies that cudaMemcpy makes.
 struct Driver : cuda::Driver {

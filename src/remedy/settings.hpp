@@ -9,6 +9,10 @@ namespace gpuwhy::remedy {
 /// Afterwards, `bytes` is 0 if the copy goes to the driver after all.
 using StagingObserver = void (*)(bool begins, bool upload, std::size_t bytes);
 
+// A server's thread moves 4 GB/s, and under 3 where others load its memory. The fastest PCIe link
+// takes 55, and 40 under such a load.
+inline constexpr unsigned most_helpers = 15;
+
 struct Settings {
   /// Larger than the crew's private caches together, and within a server's shared one.
   std::size_t ring_bytes = std::size_t{32} << 20U;

@@ -9,10 +9,6 @@
 namespace gpuwhy::remedy {
 namespace {
 
-// A server's thread moves 4 GB/s, and under 3 where others load its memory. The fastest PCIe link
-// takes 55, and 40 under such a load.
-constexpr unsigned most_helpers = 15;
-
 // Making, pinning and later unpinning the ring takes about as long as the driver takes to copy it
 // this many times. Both go with a core's memory speed, so the ratio carries across machines.
 constexpr double set_up_in_rings = 2;
