@@ -111,8 +111,7 @@ class Rig {
   }
 
   void copy_as_chosen(Memory source) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): device addresses are integers
-    const remedy::CopyRequest request{.destination = reinterpret_cast<void*>(device_.get()),
+    const remedy::CopyRequest request{.destination = cuda::as_pointer(device_.get()),
                                       .source = source.data(),
                                       .bytes = source.size(),
                                       .direction = Direction::up};
