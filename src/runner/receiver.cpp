@@ -182,8 +182,11 @@ void Receiver::place_on_unknown_gpus() {
 
 void Receiver::place_work(timeline::Event work, std::uint8_t gpu) {
   work.gpu = gpu;
-  // A staged copy is timed on the host, which does not know its GPU.
-  if (work.memory != timeline::Memory::staged || gpus_.size() == 1) ++gpus_[gpu].events;
+  if (work.memory == timeline::Memory::staged) {
+    staged_ = true;
+  } else {
+    ++gpus_[gpu].events;
+  }
   place(work);
 }
 
@@ -196,8 +199,10 @@ std::vector<record::Gpu> Receiver::gpus() const {
   std::vector<SeenGpu> seen = gpus_;
   std::ranges::stable_sort(seen, std::greater(), &SeenGpu::events);
   std::vector<record::Gpu> used;
+  // A staged copy is timed on the host, which does not know its GPU.
+  const bool only_gpu_staged = staged_ && seen.size() == 1;
   for (const SeenGpu& entry : seen) {
-    if (entry.events > 0 && entry.gpu.pci_address) used.push_back(entry.gpu);
+    if ((entry.events > 0 || only_gpu_staged) && entry.gpu.pci_address) used.push_back(entry.gpu);
   }
   return used;
 }

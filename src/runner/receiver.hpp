@@ -66,6 +66,7 @@ class Receiver {
   std::optional<record::Migrations> migrations_;
   std::uint64_t dropped_ = 0;
   bool troubled_ = false;
+  bool staged_ = false;
 };
 
 }  // namespace gpuwhy::runner

@@ -28,6 +28,10 @@ class Receiving : public testing::Test {
     }
   }
 
+  void stage_copy(int process) {
+    send(process, Topic::event, {.kind = timeline::Kind::copy, .memory = timeline::Memory::staged});
+  }
+
   void disconnect(int process) { receiver_.take(process, ""); }
 
   record::Program finish() {
@@ -70,6 +74,15 @@ TEST_F(Receiving, PlacesEarlyWorkByItsOwnProcesssNumbering) {
   run_kernels(0, 0);
   describe(1, 0, "0000:11:00.0");
   EXPECT_THAT(addresses(), ElementsAre("0000:11:00.0", "0000:10:00.0"));
+}
+
+TEST_F(Receiving, TakesAStagedCopyAsUseOfAGpuOnlyIfThereIsNoOther) {
+  stage_copy(0);
+  describe(0, 0, "0000:10:00.0");
+  EXPECT_THAT(addresses(), ElementsAre("0000:10:00.0"));
+  describe(0, 1, "0000:11:00.0");
+  run_kernels(0, 1);
+  EXPECT_THAT(addresses(), ElementsAre("0000:11:00.0"));
 }
 
 TEST_F(Receiving, CountsWorkOnAGpuThatIsNeverDescribed) {
