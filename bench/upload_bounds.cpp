@@ -78,8 +78,8 @@ class Rig {
 
   void sample(Row& row) {
     row.pinned.push_back(rate([&](Memory source) {
-      copy_by_driver({static_cast<std::byte*>(pinned_.get()) + (source.data() - pageable_.data()),
-                      source.size()});
+      auto* pinned = static_cast<std::byte*>(pinned_.get()) + (source.data() - pageable_.data());
+      lane_.copy_by_driver({Direction::up, pinned, device_.get(), source.size()});
     }));
     row.staged.push_back(rate([&](Memory source) {
       if (!row.way) return copy_as_chosen(source);
@@ -103,11 +103,6 @@ class Rig {
     const platform::Stopwatch watch;
     copy(source);
     return static_cast<double>(source.size()) / 1e9 / watch.elapsed().count();
-  }
-
-  void copy_by_driver(Memory source) {
-    driver_.upload.must(device_.get(), source.data(), source.size(), nullptr);
-    driver_.stream_synchronize.must(nullptr);
   }
 
   void copy_as_chosen(Memory source) {
