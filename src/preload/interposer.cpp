@@ -28,7 +28,9 @@ Interposer::Interposer()
       counting_(!environment_variable(stats_variable).value_or("").empty()),
       copier_(driver_, {.always = environment_variable(staging_variable) == "always",
                         .huge_pages = environment_variable(huge_pages_variable) != "off",
-                        .observer = tell_tracer}) {}
+                        .observer = tell_tracer}) {
+  if (!counting_) ignored_below_ = remedy::Settings{}.smallest_bytes;
+}
 
 Interposer& Interposer::instance() noexcept {
   // The loader has already loaded the driver for this library, so opening it cannot fail.

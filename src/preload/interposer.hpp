@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 
 #include "preload/statistics.hpp"
@@ -18,6 +19,12 @@ class Interposer {
     return driver_.library.find(symbol);
   }
 
+  /// Whether a copy of this size needs nothing of the interposer. It touches one word, since after
+  /// a pause every further page costs a small copy some of its speed.
+  static bool ignores(std::size_t bytes) noexcept {
+    return bytes < ignored_below_.load(std::memory_order_relaxed);
+  }
+
   CUresult copy(const remedy::CopyRequest& request,
                 const std::function<CUresult()>& forward) noexcept;
 
@@ -26,6 +33,8 @@ class Interposer {
 
  private:
   Interposer();
+
+  static inline std::atomic<std::size_t> ignored_below_{0};
 
   cuda::Driver driver_;
   bool staging_;
