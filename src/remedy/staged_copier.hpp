@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "platform/threads.hpp"
+#include "remedy/pinned_ranges.hpp"
 #include "remedy/spot_check.hpp"
 #include "remedy/stager.hpp"
 
@@ -52,6 +53,7 @@ class StagedCopier {
   const cuda::Driver& driver_;
   Settings settings_;
   platform::ForkWatch fork_watch_;
+  PinnedRanges pinned_{driver_};
   std::array<std::array<SpotCheck, spot_checked_classes>, 2> spot_checks_;  ///< By direction.
   std::mutex gpus_mutex_;
   std::map<int, Gpu> gpus_;

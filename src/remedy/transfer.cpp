@@ -62,6 +62,14 @@ bool is_known_to_driver(const cuda::Driver& driver, const void* address) {
   return memory_type != 0;
 }
 
+std::span<const std::byte> pinned_buffer_at(const cuda::Driver& driver, const void* address) {
+  const CUdeviceptr at = cuda::as_device_pointer(address);
+  const Allocation found = look_up(driver, at);
+  // Where registered memory has another address on the GPU, the range may be that one.
+  if (found.memory_type != CU_MEMORYTYPE_HOST || at - found.start >= found.bytes) return {};
+  return {cuda::as_pointer(found.start), found.bytes};
+}
+
 Direction direction_of(const cuda::Driver& driver, const CopyRequest& request) {
   if (request.direction) return *request.direction;
   return is_known_to_driver(driver, request.source) ? Direction::down : Direction::up;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <variant>
 
 #include "cuda/driver.hpp"
@@ -65,5 +66,8 @@ Patience patience_for(const CopyRequest& request, Direction direction);
 
 /// Whether the driver knows this address as pinned, device or managed memory.
 bool is_known_to_driver(const cuda::Driver& driver, const void* address);
+
+/// The whole pinned buffer around this address; empty for any other memory. Throws cuda::Error.
+std::span<const std::byte> pinned_buffer_at(const cuda::Driver& driver, const void* address);
 
 }  // namespace gpuwhy::remedy

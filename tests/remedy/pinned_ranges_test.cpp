@@ -1,0 +1,86 @@
+#include "remedy/pinned_ranges.hpp"
+
+#include <gtest/gtest.h>
+
+#include "cuda/handles.hpp"
+#include "remedy/staged_copier.hpp"
+#include "standin/script.hpp"
+#include "support/bytes.hpp"
+
+namespace gpuwhy::remedy {
+namespace {
+
+class PinnedBuffers : public testing::Test {
+ protected:
+  static constexpr std::size_t size = 8192;
+
+  PinnedBuffers() { cuMemHostRegister(memory.data() + size, size, 0); }
+  ~PinnedBuffers() override {
+    standin::set_failures({});
+    cuMemHostUnregister(pinned);
+  }
+
+  void learn(const void* address) {
+    for (unsigned i = 0; i < PinnedRanges::offers_per_look_up; ++i) ranges.offer(address);
+  }
+
+  std::optional<Refusal> attempt(const CopyRequest& request) {
+    return copier.copy(request, [] { return CUDA_SUCCESS; }).refusal;
+  }
+
+  cuda::Driver driver;
+  cuda::Context context{driver, 0};
+  cuda::DeviceMemory device = cuda::allocate_device(driver, size);
+  std::byte* on_device = cuda::as_pointer(device.get());
+  test::Bytes memory = test::Bytes(3 * size);
+  std::byte* pinned = memory.data() + size;
+  PinnedRanges ranges{driver};
+  StagedCopier copier{
+      driver, {.ring_bytes = size, .piece_bytes = 512, .smallest_bytes = size, .always = true}};
+};
+
+TEST_F(PinnedBuffers, OneAddressTeachesExactlyItsBuffer) {
+  EXPECT_FALSE(ranges.hold(pinned));
+  learn(pinned + 100);
+  EXPECT_TRUE(ranges.hold(pinned));
+  EXPECT_TRUE(ranges.hold(pinned + size - 1));
+  EXPECT_FALSE(ranges.hold(pinned - 1));
+  EXPECT_FALSE(ranges.hold(pinned + size));
+}
+
+TEST_F(PinnedBuffers, NoOtherMemoryIsRemembered) {
+  for (const std::byte* address : {on_device, memory.data(), static_cast<std::byte*>(nullptr)}) {
+    learn(address);
+    EXPECT_FALSE(ranges.hold(address));
+  }
+}
+
+TEST_F(PinnedBuffers, TheirCopiesSoonAskTheDriverLittle) {
+  for (const CopyRequest& request :
+       {CopyRequest{.destination = on_device, .source = pinned, .bytes = size},
+        CopyRequest{.destination = pinned, .source = on_device, .bytes = size},
+        CopyRequest{on_device, pinned, size, nullptr, true, Direction::up},
+        CopyRequest{pinned, on_device, size, nullptr, true, Direction::down}}) {
+    StagedCopier fresh(driver, {.smallest_bytes = size});
+    // Without the ranges, each copy takes one or two look-ups.
+    standin::set_failures({{"cuPointerGetAttributes", "999@50"}});
+    for (int copy = 0; copy < 400; ++copy) {
+      ASSERT_EQ(fresh.copy(request, [] { return CUDA_SUCCESS; }).refusal, Refusal::not_pageable)
+          << copy;
+    }
+  }
+}
+
+TEST_F(PinnedBuffers, OneThatIsUnpinnedIsSoonStagedAgain) {
+  const CopyRequest upload{on_device, pinned, size};
+  for (int copy = 0; copy < 50; ++copy) ASSERT_EQ(attempt(upload), Refusal::not_pageable);
+  EXPECT_EQ(attempt({on_device, memory.data(), size}), std::nullopt);
+  cuMemHostUnregister(pinned);
+  unsigned forwarded = 0;
+  while (attempt(upload) && forwarded < 100) ++forwarded;
+  EXPECT_LT(forwarded, PinnedRanges::uses_per_check);
+  EXPECT_EQ(attempt(upload), std::nullopt);
+}
+
+}  // namespace
+}  // namespace gpuwhy::remedy
