@@ -1,6 +1,6 @@
 add_executable(bench_copies copies.cpp)
 target_link_libraries(bench_copies PRIVATE gpuwhy_cuda)
 set_target_properties(bench_copies PROPERTIES OUTPUT_NAME copies)
-add_executable(upload_bounds upload_bounds.cpp)
-target_link_libraries(upload_bounds PRIVATE gpuwhy_remedy gpuwhy_record fmt::fmt-header-only)
+add_executable(copy_bounds copy_bounds.cpp)
+target_link_libraries(copy_bounds PRIVATE gpuwhy_remedy gpuwhy_record fmt::fmt-header-only)
 gpuwhy_cuda_program(library library.cu WITH_LIBRARY)

@@ -23,7 +23,7 @@ Crew::~Crew() {
 
 void Crew::begin(const Job& job, unsigned helpers) {
   job_ = job;
-  first_ = released_.load(std::memory_order_relaxed);
+  first_ = tickets_.open(job.pieces(), job.by_colour);
   most_awake_ = job.most_helpers;
   working_ = true;
   ++calls_;
@@ -33,20 +33,18 @@ void Crew::begin(const Job& job, unsigned helpers) {
   try {
     helpers_.reserve(helpers);
     while (helpers_.size() < helpers) {
-      helpers_.push_back(platform::start_background_thread("gpuwhy-copy", [this] { help(); }));
+      const auto colour = static_cast<unsigned>(helpers_.size() % Tickets::colours);
+      helpers_.push_back(
+          platform::start_background_thread("gpuwhy-copy", [this, colour] { help(colour); }));
     }
   } catch (const std::system_error&) {
     // At a limit on threads: the leader moves whatever the others do not.
   }
 }
 
-bool Crew::move_one() {
-  std::uint64_t ticket = claimed_.load(std::memory_order_relaxed);
-  do {
-    if (ticket >= released_.load(std::memory_order_acquire)) return false;
-  } while (!claimed_.compare_exchange_weak(ticket, ticket + 1, std::memory_order_relaxed));
-
-  const std::size_t piece = ticket - first_;
+bool Crew::move(std::optional<std::uint64_t> ticket) {
+  if (!ticket) return false;
+  const std::size_t piece = *ticket - first_;
   const std::size_t slot = job_.slot_of(piece);
   const std::size_t offset = piece * job_.piece_bytes;
   const std::size_t bytes = std::min(job_.piece_bytes, job_.host.size() - offset);
@@ -56,7 +54,7 @@ bool Crew::move_one() {
   } else {
     job_.move(job_.host.data() + offset, staged, bytes);
   }
-  finished_[slot].store(ticket + 1, std::memory_order_release);
+  finished_[slot].store(*ticket + 1, std::memory_order_release);
   return true;
 }
 
@@ -66,7 +64,7 @@ std::size_t Crew::moved_through(std::size_t from) const {
 }
 
 void Crew::finish(std::size_t moved) {
-  const std::size_t released = released_.load(std::memory_order_relaxed) - first_;
+  const std::size_t released = tickets_.released() - first_;
   for (platform::Backoff backoff; (moved = moved_through(moved)) < released;) {
     if (!move_one()) backoff.pause();
   }
@@ -80,12 +78,12 @@ bool Crew::stand_down_if_spare() {
   return false;
 }
 
-void Crew::work_until_idle() {
+void Crew::work_until_idle(unsigned colour) {
   ++awake_;
   platform::Backoff backoff;
   for (platform::Stopwatch idle; working_ || idle.elapsed() < linger;) {
     if (stand_down_if_spare()) return;
-    if (move_one()) {
+    if (move(tickets_.claim(colour))) {
       idle.lap();
     } else {
       backoff.pause();
@@ -94,11 +92,11 @@ void Crew::work_until_idle() {
   --awake_;
 }
 
-void Crew::help() {
+void Crew::help(unsigned colour) {
   while (true) {
     const std::uint32_t call = calls_;
     if (closing_) return;
-    work_until_idle();
+    work_until_idle(colour);
     platform::sleep_while_equal(calls_, call);
   }
 }

@@ -4,11 +4,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <thread>
 #include <vector>
 
 #include "remedy/move_bytes.hpp"
+#include "remedy/tickets.hpp"
 #include "remedy/transfer.hpp"
 
 namespace gpuwhy::remedy {
@@ -23,6 +25,7 @@ struct Job {
   MoveBytes move = nullptr;
   /// Helpers beyond these, still awake from an earlier job, go to sleep.
   unsigned most_helpers = std::numeric_limits<unsigned>::max();
+  bool by_colour = false;
 
   [[nodiscard]] std::size_t pieces() const { return (host.size() + piece_bytes - 1) / piece_bytes; }
   [[nodiscard]] std::size_t slots() const { return ring.size() / piece_bytes; }
@@ -44,10 +47,10 @@ class Crew {
   void begin(const Job& job, unsigned helpers);
 
   /// Lets the pieces before `end` be moved.
-  void release(std::size_t end) { released_.store(first_ + end, std::memory_order_release); }
+  void release(std::size_t end) { tickets_.release(first_ + end); }
 
-  /// Moves one released piece on the calling thread. False if there is none.
-  bool move_one();
+  /// Moves the oldest released piece on the calling thread. False if there is none.
+  bool move_one() { return move(tickets_.claim(std::nullopt)); }
 
   /// The first piece at or after `from` that is not yet moved.
   [[nodiscard]] std::size_t moved_through(std::size_t from) const;
@@ -56,20 +59,20 @@ class Crew {
   void finish(std::size_t moved);
 
  private:
-  void help();
-  void work_until_idle();
+  bool move(std::optional<std::uint64_t> ticket);
+  void help(unsigned colour);
+  void work_until_idle(unsigned colour);
   /// Counts the calling helper as asleep, if more are awake than the job allows.
   bool stand_down_if_spare();
 
   static constexpr std::size_t cache_line = 64;
 
-  // Tickets number the pieces of all jobs in one rising sequence. A helper reads the job only
-  // while it holds an unfinished ticket, so a late one can never see a job change under it.
+  // A helper reads the job only while it holds an unfinished ticket, so a late one can never see a
+  // job change under it.
   Job job_;
   std::uint64_t first_ = 0;
   std::vector<std::atomic<std::uint64_t>> finished_;  // per slot: its last ticket, plus one
-  alignas(cache_line) std::atomic<std::uint64_t> claimed_{0};
-  alignas(cache_line) std::atomic<std::uint64_t> released_{0};
+  Tickets tickets_;
   alignas(cache_line) std::atomic<std::uint32_t> calls_{0};
   std::atomic<bool> working_{false};
   std::atomic<bool> closing_{false};

@@ -85,14 +85,16 @@ void Lane::fault_in(std::span<std::byte> memory) {
 
 void Lane::stage(const Transfer& transfer, const Way& way) {
   const std::span<std::byte> ring = ring_.span().first(std::max(way.ring_bytes, piece_bytes_));
-  const std::size_t piece_bytes = piece_bytes_for(transfer, ring.size(), piece_bytes_);
+  const std::size_t piece_bytes =
+      way.by_colour ? piece_bytes_ : piece_bytes_for(transfer, ring.size(), piece_bytes_);
   const Job job{.direction = transfer.direction,
                 .host = {transfer.host, transfer.bytes},
                 .ring = ring,
                 .piece_bytes = piece_bytes,
                 .first_slot = next_offset_ / piece_bytes,
                 .move = way.move,
-                .most_helpers = way.helpers};
+                .most_helpers = way.helpers,
+                .by_colour = way.by_colour};
   // Going round the ring lets lines leave the cores' caches; the link writes into cached ones at
   // half its speed.
   next_offset_ = job.slot_of(job.pieces()) * piece_bytes;

@@ -26,6 +26,8 @@ class Lane {
   Lane& operator=(const Lane&) = delete;
   ~Lane();
 
+  [[nodiscard]] unsigned helpers() const { return helpers_; }
+
   /// Readies the lane for a copy in the current context.
   void prepare();
 

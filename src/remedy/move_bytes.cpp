@@ -63,9 +63,10 @@ void move_across_pages(std::byte* to, const std::byte* from, std::size_t bytes) 
   }
 }
 
-__attribute__((target("avx512f,cldemote"))) void demote_destination(std::byte* to,
-                                                                    const std::byte* from,
-                                                                    std::size_t bytes) {
+template <bool demote>
+__attribute__((target("avx512f,cldemote"))) void move_prefetched(std::byte* to,
+                                                                 const std::byte* from,
+                                                                 std::size_t bytes) {
   constexpr std::size_t pages = 8, turn_bytes = 2 * line_bytes;
   constexpr std::size_t ahead = pages * 512;  // covers the wait for memory
   constexpr std::size_t behind = 1024;        // lets a store land before its line is sent away
@@ -78,7 +79,7 @@ __attribute__((target("avx512f,cldemote"))) void demote_destination(std::byte* t
     }
     if (at >= ahead && at - ahead < bytes)
       _mm512_store_si512(to + line(at - ahead), _mm512_loadu_si512(from + line(at - ahead)));
-    if (at >= ahead + behind) _cldemote(to + line(at - ahead - behind));
+    if (demote && at >= ahead + behind) _cldemote(to + line(at - ahead - behind));
   }
 }
 
@@ -96,13 +97,20 @@ void move_in_lines(std::byte* to, const std::byte* from, std::size_t bytes) {
 }  // namespace
 #endif
 
+MoveBytes prefetching_mover() {
+#if defined(__x86_64__)
+  if (__builtin_cpu_supports("avx512f")) return move_in_lines<move_prefetched<false>>;
+#endif
+  return move_through_cache;
+}
+
 MoveBytes demoting_mover() {
 #if defined(__x86_64__)
   unsigned unused = 0;
   unsigned features = 0;
   __get_cpuid_count(7, 0, &unused, &unused, &features, &unused);
   if ((features & bit_CLDEMOTE) != 0 && __builtin_cpu_supports("avx512f"))
-    return move_in_lines<demote_destination>;
+    return move_in_lines<move_prefetched<true>>;
 #endif
   return nullptr;
 }

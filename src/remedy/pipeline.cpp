@@ -15,12 +15,20 @@ constexpr std::size_t runs_per_ring = 3;
 constexpr std::size_t shortest_download_run = 12;
 // While so many keep up with the link, they gain more from a prompt leader than from its help.
 constexpr unsigned helpers_to_spare_leader = 8;
+// About this many of a thread's latest pieces are still in its own cache. A link that reads them
+// there slows the thread too, so that the crew never gets ahead again.
+constexpr std::size_t pieces_in_own_cache = 10;
+// What is held back goes to the link after the crew has finished, so it must be a small share.
+constexpr std::size_t fewest_pieces_per_held = 8;
 
-void upload(const Job& job, Crew& crew, DmaQueue& dma, std::size_t& moved) {
+void upload(const Job& job, unsigned helpers, Crew& crew, DmaQueue& dma, std::size_t& moved) {
+  const std::size_t held = pieces_held_back(job, helpers);
   for (platform::Backoff backoff; dma.completed() < job.pieces(); dma.poll()) {
     crew.release(std::min(job.pieces(), dma.completed() + job.slots()));
     moved = crew.moved_through(moved);
-    const std::size_t run = next_upload_run(moved - dma.sent(), dma.runs_in_flight(), job.slots());
+    const std::size_t sendable = moved == job.pieces() ? moved : moved - std::min(moved, held);
+    const std::size_t run =
+        next_upload_run(sendable - dma.sent(), dma.runs_in_flight(), job.slots());
     if (run > 0) {
       dma.send(dma.sent() + run);
     } else if (!crew.move_one()) {
@@ -59,13 +67,19 @@ std::size_t next_upload_run(std::size_t ready, std::size_t runs_in_flight, std::
   return runs_in_flight < most_in_flight ? std::min(ready, longest_run) : 0;
 }
 
+std::size_t pieces_held_back(const Job& job, unsigned helpers) {
+  if (!job.by_colour) return 0;
+  return std::min({pieces_in_own_cache * (helpers + 1), job.pieces() / fewest_pieces_per_held,
+                   job.slots() / runs_per_ring});
+}
+
 void run_pipeline(const Job& job, CUdeviceptr device, unsigned helpers, Crew& crew, DmaQueue& dma) {
   std::size_t moved = 0;
   dma.begin(job, device);
   try {
     crew.begin(job, helpers);
     if (job.direction == Direction::up) {
-      upload(job, crew, dma, moved);
+      upload(job, helpers, crew, dma, moved);
     } else {
       download(job, helpers, crew, dma, moved);
     }

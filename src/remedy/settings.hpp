@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
+
+#include "platform/resources.hpp"
 
 namespace gpuwhy::remedy {
 
@@ -13,6 +16,9 @@ using StagingObserver = void (*)(bool begins, bool upload, std::size_t bytes);
 // takes 55, and 40 under such a load.
 inline constexpr unsigned most_helpers = 15;
 
+/// One less than the usable CPUs, up to `most_helpers`. Counting takes up to half a millisecond.
+inline unsigned default_helpers() { return std::min(platform::usable_cpus() - 1, most_helpers); }
+
 struct Settings {
   /// Larger than the crew's private caches together, and within a server's shared one.
   std::size_t ring_bytes = std::size_t{32} << 20U;
@@ -20,7 +26,7 @@ struct Settings {
   std::size_t piece_bytes = std::size_t{32} << 10U;
   /// Smaller copies gain too little over the driver to be worth a thread's waking.
   std::size_t smallest_bytes = std::size_t{1} << 20U;
-  /// Threads beside the caller; by default one less than the usable CPUs, up to a limit.
+  /// Threads beside the caller; default_helpers() if not given.
   std::optional<unsigned> helpers;
   /// Stage every copy that can be, without asking whether it pays.
   bool always = false;

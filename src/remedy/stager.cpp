@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "platform/clock.hpp"
-#include "platform/resources.hpp"
 
 namespace gpuwhy::remedy {
 namespace {
@@ -68,9 +67,9 @@ std::optional<Refusal> Stager::set_up_if_worthwhile(std::size_t bytes, bool unto
   bytes_forwarded_ +=
       like_copies_ * (static_cast<double>(bytes) * (untouched ? untouched_weight : 1) -
                       share_lost_to_starting * static_cast<double>(settings_.smallest_bytes));
-  // Counting the CPUs takes up to half a millisecond, so it waits until the largest crew would pay.
+  // Counting the CPUs is slow, so it waits until the largest crew would pay.
   if (const auto refusal = why_not_set_up(settings_.helpers.value_or(most_helpers))) return refusal;
-  if (!settings_.helpers) settings_.helpers = std::min(platform::usable_cpus() - 1, most_helpers);
+  if (!settings_.helpers) settings_.helpers = default_helpers();
   const unsigned helpers = *settings_.helpers;
   if (const auto refusal = why_not_set_up(helpers)) return refusal;
 
@@ -78,8 +77,6 @@ std::optional<Refusal> Stager::set_up_if_worthwhile(std::size_t bytes, bool unto
       4 * bytes_forwarded_;  // Should this fail, it is retried ever more rarely.
   auto lane = std::make_unique<Lane>(driver_, settings_, helpers);
   lane->prepare();
-  upload_ways_ = upload_ways(settings_.ring_bytes, helpers);
-  download_ways_ = download_ways(settings_.ring_bytes, helpers);
   lane_ = std::move(lane);
   return std::nullopt;
 }
@@ -102,14 +99,22 @@ std::optional<Refusal> Stager::attempt(const CopyRequest& request, Transfer tran
   return copy_the_fastest_way(transfer, untouched);
 }
 
-std::optional<Refusal> Stager::copy_the_fastest_way(Transfer transfer, bool untouched) {
-  const auto& ways = transfer.direction == Direction::up ? upload_ways_ : download_ways_;
+Stager::Contest& Stager::contest_for(const Transfer& transfer, bool untouched) {
+  const std::size_t ring_bytes = settings_.ring_bytes;
   // Beyond a few rings, size makes no difference.
-  const std::size_t size_class = std::bit_floor(std::min(transfer.bytes, 4 * settings_.ring_bytes));
-  last_ = &choosers_
-               .try_emplace({transfer.direction, untouched, size_class}, ways.size(),
-                            2 * settings_.ring_bytes, !settings_.always)
-               .first->second;
+  const std::size_t size_class = std::bit_floor(std::min(transfer.bytes, 4 * ring_bytes));
+  const std::tuple kind{transfer.direction, untouched, size_class};
+  if (const auto known = contests_.find(kind); known != contests_.end()) return known->second;
+  const std::vector<Way> ways = transfer.direction == Direction::up
+                                    ? upload_ways(ring_bytes, lane_->helpers(), size_class)
+                                    : download_ways(ring_bytes, lane_->helpers());
+  return contests_.emplace(kind, Contest{ways, {ways.size(), 2 * ring_bytes, !settings_.always}})
+      .first->second;
+}
+
+std::optional<Refusal> Stager::copy_the_fastest_way(Transfer transfer, bool untouched) {
+  auto& [ways, chooser] = contest_for(transfer, untouched);
+  last_ = &chooser;
   Observation observation(settings_, transfer);
   std::size_t way = last_->choose(transfer.bytes);
   if (constexpr std::size_t slice = Chooser::driver_trial_bytes;

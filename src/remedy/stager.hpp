@@ -26,6 +26,13 @@ class Stager {
   }
 
  private:
+  /// The ways of making one kind of copy, and how they have done.
+  struct Contest {
+    std::vector<Way> ways;
+    Chooser chooser;
+  };
+
+  Contest& contest_for(const Transfer& transfer, bool untouched);
   [[nodiscard]] std::optional<Refusal> why_not_set_up(unsigned helpers) const;
   std::optional<Refusal> set_up_if_worthwhile(std::size_t bytes, bool untouched);
   std::optional<Refusal> copy_the_fastest_way(Transfer transfer, bool untouched);
@@ -36,8 +43,8 @@ class Stager {
   double bytes_forwarded_ = 0;
   double bytes_to_repay_set_up_;
   std::unique_ptr<Lane> lane_;
-  std::vector<Way> upload_ways_, download_ways_;
-  std::map<std::tuple<Direction, bool, std::size_t>, Chooser> choosers_;
+  /// By direction, whether the destination is untouched, and size.
+  std::map<std::tuple<Direction, bool, std::size_t>, Contest> contests_;
   Chooser* last_ = nullptr;
   unsigned like_copies_ = 1;
 };

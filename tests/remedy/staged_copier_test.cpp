@@ -113,6 +113,7 @@ RC_GTEST_PROP(MoveBytes, EveryVariantHandlesAnyAlignment,
   std::copy_n(source.data() + from, bytes, expected.data() + to);
   std::vector<MoveBytes> movers = streaming_movers();
   movers.push_back(interleaving_mover());
+  movers.push_back(prefetching_mover());
   if (const MoveBytes demoting = demoting_mover()) movers.push_back(demoting);
   for (const MoveBytes move : movers) {
     Bytes moved(source.size());

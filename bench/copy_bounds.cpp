@@ -1,22 +1,23 @@
-// Says what bounds a staged upload of 256 MiB on this host, by running the engine with each mover,
+// Says what bounds a staged copy on this host, by running the engine with each mover,
 // ring and crew, and with parts of the work left out.
 //
-//   upload_bounds [ROUNDS]
+//   copy_bounds up|down [MIB [ROUNDS]]    256 MiB and 5 rounds by default
 //
 // Each copy is timed beside a pinned one, since a shared host's load changes within seconds.
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <iostream>
 #include <set>
+#include <tuple>
 
 #include "buffers.hpp"
 #include "cuda/handles.hpp"
 #include "platform/clock.hpp"
-#include "platform/resources.hpp"
 #include "platform/threads.hpp"
 #include "record/samples.hpp"
 #include "remedy/staged_copier.hpp"
@@ -28,12 +29,11 @@ using namespace gpuwhy::bench;
 using remedy::Direction;
 using remedy::Way;
 
-constexpr std::size_t copy_bytes = 256 * mebibyte;
 constexpr remedy::Settings shipped{};
 // Lets the caches settle into a way's pattern.
 constexpr std::size_t settling_bytes = 2 * shipped.ring_bytes;
 // Enough for the engine to have tried each of its ways.
-constexpr int trial_copies = 24;
+constexpr std::size_t trial_bytes = 6 * past_any_cache;
 
 void move_nothing(std::byte* /*to*/, const std::byte* /*from*/, std::size_t /*bytes*/) {}
 
@@ -49,19 +49,23 @@ struct Row {
   record::Samples pinned, staged, share, without_link;
 };
 
-std::vector<Row> rows_for(unsigned helpers) {
+std::vector<Row> rows_for(Direction direction, unsigned helpers) {
   std::vector<Row> rows{{.name = "chosen"}};
-  for (const auto& [name, move] : std::initializer_list<std::pair<const char*, remedy::MoveBytes>>{
-           {"nothing", move_nothing},
-           {"read-only", read_only},
-           {"demoting", remedy::demoting_mover()},
-           {"streaming", remedy::interleaving_mover()},
-           {"memcpy", remedy::move_through_cache}}) {
+  const bool up = direction == Direction::up;
+  const auto movers = std::to_array<std::tuple<const char*, remedy::MoveBytes, bool>>(
+      {{"nothing", move_nothing, false},
+       {"read-only", read_only, false},
+       {"by-colour", up ? remedy::prefetching_mover() : remedy::interleaving_mover(), true},
+       {"demoting", up ? remedy::demoting_mover() : nullptr, false},
+       {"streaming", remedy::interleaving_mover(), false},
+       {"memcpy", remedy::move_through_cache, false}});
+  for (const auto& [name, move, by_colour] : movers) {
     if (move == nullptr) continue;
-    for (const std::size_t thirty_seconds : {3U, 6U, 10U, 16U, 32U}) {
+    for (const std::size_t thirty_seconds : {10U, 18U, 24U, 32U}) {
       for (const unsigned crew : std::set{helpers / 2, helpers * 3 / 4, helpers})
         rows.push_back(
-            {.name = name, .way = Way{move, shipped.ring_bytes / 32 * thirty_seconds, crew}});
+            {.name = name,
+             .way = Way{move, shipped.ring_bytes / 32 * thirty_seconds, crew, by_colour}});
     }
   }
   return rows;
@@ -69,25 +73,28 @@ std::vector<Row> rows_for(unsigned helpers) {
 
 class Rig {
  public:
-  explicit Rig(unsigned helpers) : lane_(driver_, shipped, helpers) {
+  Rig(Direction direction, std::size_t copy_bytes, unsigned helpers)
+      : direction_(direction), copy_bytes_(copy_bytes), lane_(driver_, shipped, helpers) {
     std::ranges::copy(randomised(pageable_.span()), static_cast<std::byte*>(pinned_.get()));
     platform::advise_huge_pages(unpinned_ring_.span());
     lane_.prepare();
-    for (int i = 0; i < trial_copies; ++i) copy_as_chosen(next(copy_bytes));
+    lane_.copy_by_driver({Direction::up, pageable_.data(), device_.get(), copy_bytes});
+    for (std::size_t done = 0; done < trial_bytes; done += copy_bytes)
+      copy_as_chosen(next(copy_bytes));
   }
 
   void sample(Row& row) {
-    row.pinned.push_back(rate([&](Memory source) {
-      auto* pinned = static_cast<std::byte*>(pinned_.get()) + (source.data() - pageable_.data());
-      lane_.copy_by_driver({Direction::up, pinned, device_.get(), source.size()});
+    row.pinned.push_back(rate([&](Memory host) {
+      auto* pinned = static_cast<std::byte*>(pinned_.get()) + (host.data() - pageable_.data());
+      lane_.copy_by_driver({direction_, pinned, device_.get(), host.size()});
     }));
-    row.staged.push_back(rate([&](Memory source) {
-      if (!row.way) return copy_as_chosen(source);
-      lane_.stage({Direction::up, source.data(), device_.get(), source.size()}, *row.way);
+    row.staged.push_back(rate([&](Memory host) {
+      if (!row.way) return copy_as_chosen(host);
+      lane_.stage({direction_, host.data(), device_.get(), host.size()}, *row.way);
     }));
     row.share.push_back(100 * row.staged.back() / row.pinned.back());
     if (row.way)
-      row.without_link.push_back(rate([&](Memory source) { fill_ring(source, *row.way); }));
+      row.without_link.push_back(rate([&](Memory host) { move_without_link(host, *row.way); }));
   }
 
  private:
@@ -96,34 +103,42 @@ class Rig {
     return pageable_.span().subspan(std::exchange(used_, used_ + bytes), bytes);
   }
 
-  /// In GB/s. The short copy also gives another crew time to fall asleep.
+  /// In GB/s. Settling also gives another crew time to fall asleep.
   double rate(const std::function<void(Memory)>& copy) {
-    copy(next(settling_bytes));
-    const Memory source = next(copy_bytes);
+    const std::size_t part = std::min(copy_bytes_, settling_bytes);
+    for (std::size_t done = 0; done < settling_bytes; done += part) copy(next(part));
+    const Memory host = next(copy_bytes_);
     const platform::Stopwatch watch;
-    copy(source);
-    return static_cast<double>(source.size()) / 1e9 / watch.elapsed().count();
+    copy(host);
+    return static_cast<double>(host.size()) / 1e9 / watch.elapsed().count();
   }
 
-  void copy_as_chosen(Memory source) {
-    const remedy::CopyRequest request{.destination = cuda::as_pointer(device_.get()),
-                                      .source = source.data(),
-                                      .bytes = source.size(),
-                                      .direction = Direction::up};
+  void copy_as_chosen(Memory host) {
+    remedy::CopyRequest request{.destination = cuda::as_pointer(device_.get()),
+                                .source = host.data(),
+                                .bytes = host.size(),
+                                .direction = direction_};
+    if (direction_ == Direction::down) {
+      request.source = std::exchange(request.destination, host.data());
+    }
     const remedy::CopyOutcome outcome = copier_.copy(request, [&] {
-      return driver_.upload(device_.get(), source.data(), source.size(), nullptr);
+      return direction_ == Direction::up
+                 ? driver_.upload(device_.get(), host.data(), host.size(), nullptr)
+                 : driver_.download(host.data(), device_.get(), host.size(), nullptr);
     });
-    if (outcome.result != CUDA_SUCCESS) throw std::runtime_error("an upload failed");
+    if (outcome.result != CUDA_SUCCESS) throw std::runtime_error("a copy failed");
     driver_.stream_synchronize.must(nullptr);
   }
 
-  /// The CPUs' half of an upload, with nothing to wait for.
-  void fill_ring(Memory source, const Way& way) {
-    const remedy::Job job{.host = source,
+  /// The CPUs' half of a copy, with nothing to wait for.
+  void move_without_link(Memory host, const Way& way) {
+    const remedy::Job job{.direction = direction_,
+                          .host = host,
                           .ring = unpinned_ring_.span().first(way.ring_bytes),
                           .piece_bytes = shipped.piece_bytes,
                           .move = way.move,
-                          .most_helpers = way.helpers};
+                          .most_helpers = way.helpers,
+                          .by_colour = way.by_colour};
     crew_.begin(job, way.helpers);
     platform::Backoff backoff;
     for (std::size_t moved = 0; (moved = crew_.moved_through(moved)) < job.pieces();) {
@@ -133,9 +148,11 @@ class Rig {
     crew_.finish(job.pieces());
   }
 
+  Direction direction_;
+  std::size_t copy_bytes_;
   cuda::Driver driver_;
   cuda::Context context_{driver_, 0};
-  cuda::DeviceMemory device_ = cuda::allocate_device(driver_, copy_bytes);
+  cuda::DeviceMemory device_ = cuda::allocate_device(driver_, copy_bytes_);
   cuda::PinnedMemory pinned_ = cuda::allocate_pinned(driver_, past_any_cache);
   platform::Pages pageable_{past_any_cache};
   platform::Pages unpinned_ring_{shipped.ring_bytes};
@@ -167,17 +184,24 @@ void print(const std::vector<Row>& rows) {
 
 int main(int argc, char** argv) {
   try {
-    const int rounds = argc > 1 ? std::atoi(argv[1]) : 5;  // NOLINT(cert-err34-c): 0 is refused
-    if (argc > 2 || rounds < 1) throw std::invalid_argument("usage: upload_bounds [ROUNDS]");
-    const unsigned helpers = std::min(platform::usable_cpus() - 1, remedy::most_helpers);
-    std::vector<Row> rows = rows_for(helpers);
-    Rig rig(helpers);
+    const std::string_view word = argc > 1 ? argv[1] : "";
+    // NOLINTBEGIN(cert-err34-c): 0 is refused
+    const std::size_t bytes = static_cast<unsigned>(argc > 2 ? std::atoi(argv[2]) : 256) * mebibyte;
+    const int rounds = argc > 3 ? std::atoi(argv[3]) : 5;
+    // NOLINTEND(cert-err34-c)
+    if (argc > 4 || (word != "up" && word != "down") || bytes == 0 || bytes > past_any_cache ||
+        rounds < 1)
+      throw std::invalid_argument("usage: copy_bounds up|down [MIB, up to 1024 [ROUNDS]]");
+    const Direction direction = word == "up" ? Direction::up : Direction::down;
+    const unsigned helpers = remedy::default_helpers();
+    std::vector<Row> rows = rows_for(direction, helpers);
+    Rig rig(direction, bytes, helpers);
     for (int round = 0; round < rounds; ++round) {
       for (Row& row : rows) rig.sample(row);
     }
     print(rows);
   } catch (const std::exception& error) {
-    std::cerr << "upload_bounds: " << error.what() << "\n";
+    std::cerr << "copy_bounds: " << error.what() << "\n";
     return 1;
   }
 }
