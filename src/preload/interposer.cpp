@@ -29,7 +29,7 @@ Interposer::Interposer()
       copier_(driver_, {.always = environment_variable(staging_variable) == "always",
                         .huge_pages = environment_variable(huge_pages_variable) != "off",
                         .observer = tell_tracer}) {
-  if (!counting_) ignored_below_ = remedy::Settings{}.smallest_bytes;
+  if (!counting_) ignored_below = remedy::Settings{}.smallest_bytes;
 }
 
 Interposer& Interposer::instance() noexcept {

@@ -22,7 +22,7 @@ class Interposer {
   /// Whether a copy of this size needs nothing of the interposer. It touches one word, since after
   /// a pause every further page costs a small copy some of its speed.
   static bool ignores(std::size_t bytes) noexcept {
-    return bytes < ignored_below_.load(std::memory_order_relaxed);
+    return bytes < ignored_below.load(std::memory_order_relaxed);
   }
 
   CUresult copy(const remedy::CopyRequest& request,
@@ -34,7 +34,7 @@ class Interposer {
  private:
   Interposer();
 
-  static inline std::atomic<std::size_t> ignored_below_{0};
+  static inline std::atomic<std::size_t> ignored_below{0};
 
   cuda::Driver driver_;
   bool staging_;
