@@ -48,13 +48,13 @@ std::optional<std::int64_t> read_number(const fs::path& file, const std::string&
   return number;
 }
 
-std::int64_t cpus_in_affinity() {
+}  // namespace
+
+unsigned cpus_in_affinity() {
   std::array<cpu_set_t, 8> mask{};  // 8,192 CPUs, the most that Linux is built for
   if (sched_getaffinity(0, sizeof mask, mask.data()) != 0) return 1;
-  return CPU_COUNT_S(sizeof mask, mask.data());
+  return static_cast<unsigned>(CPU_COUNT_S(sizeof mask, mask.data()));
 }
-
-}  // namespace
 
 unsigned usable_cpus(const fs::path& root) {
   std::int64_t cpus = cpus_in_affinity();

@@ -5,6 +5,9 @@
 
 namespace gpuwhy::platform {
 
+/// CPUs that the calling thread may run on. Unlike usable_cpus(), it reads no file.
+unsigned cpus_in_affinity();
+
 /// CPUs that the calling thread may keep busy: its affinity, capped by any cgroup quota.
 /// `root` is the folder that holds proc/ and sys/.
 unsigned usable_cpus(const std::filesystem::path& root = "/");

@@ -29,7 +29,6 @@ template <auto own, class To, class From, class... Stream>
 CUresult copy(const char* symbol, std::optional<Direction> direction, CUstream default_stream,
               To to, From from, size_t bytes, Stream... stream) {
   const auto forward = [&] { return real<own>(symbol)(to, from, bytes, stream...); };
-  if (Interposer::ignores(bytes)) return forward();
   gpuwhy::remedy::CopyRequest request{.destination = const_cast<void*>(as_address(to)),
                                       .source = as_address(from),
                                       .bytes = bytes,
@@ -37,6 +36,7 @@ CUresult copy(const char* symbol, std::optional<Direction> direction, CUstream d
                                       .blocking = sizeof...(stream) == 0,
                                       .direction = direction};
   ((request.stream = stream != nullptr ? stream : default_stream), ...);
+  if (Interposer::ignores(request)) return forward();
   return Interposer::instance().copy(request, std::cref(forward));
 }
 

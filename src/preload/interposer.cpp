@@ -1,5 +1,6 @@
 #include "preload/interposer.hpp"
 
+#include <array>
 #include <atomic>
 
 #include "platform/files.hpp"
@@ -29,12 +30,14 @@ Interposer::Interposer()
       copier_(driver_, {.always = environment_variable(staging_variable) == "always",
                         .huge_pages = environment_variable(huge_pages_variable) != "off",
                         .observer = tell_tracer}) {
-  if (!counting_) ignored_below = remedy::Settings{}.smallest_bytes;
+  if (!counting_) shortcut = &copier_.triage();
 }
 
 Interposer& Interposer::instance() noexcept {
+  // Not on the heap, so that the triage lies beside the other words that every call reads.
+  alignas(Interposer) static std::array<std::byte, sizeof(Interposer)> storage;
   // The loader has already loaded the driver for this library, so opening it cannot fail.
-  static auto* const interposer = new Interposer;  // NOLINT(bugprone-unhandled-exception-at-new)
+  static auto* const interposer = new (storage.data()) Interposer;
   return *interposer;
 }
 

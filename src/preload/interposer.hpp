@@ -19,10 +19,10 @@ class Interposer {
     return driver_.library.find(symbol);
   }
 
-  /// Whether a copy of this size needs nothing of the interposer. It touches one word, since after
-  /// a pause every further page costs a small copy some of its speed.
-  static bool ignores(std::size_t bytes) noexcept {
-    return bytes < ignored_below.load(std::memory_order_relaxed);
+  /// Whether a copy can go straight to the driver.
+  static bool ignores(const remedy::CopyRequest& request) noexcept {
+    remedy::Triage* const triage = shortcut.load(std::memory_order_acquire);
+    return triage != nullptr && triage->verdict(request).has_value();
   }
 
   CUresult copy(const remedy::CopyRequest& request,
@@ -34,7 +34,8 @@ class Interposer {
  private:
   Interposer();
 
-  static inline std::atomic<std::size_t> ignored_below{0};
+  /// Null until the first call, and where every copy must be counted.
+  static inline std::atomic<remedy::Triage*> shortcut{nullptr};
 
   cuda::Driver driver_;
   bool staging_;

@@ -72,6 +72,11 @@ std::size_t Chooser::choose(std::size_t bytes) {
   return winner;
 }
 
+std::optional<double> Chooser::share_of_driver(std::size_t bytes, double seconds) const {
+  if (ways_[driver].recent_seconds_per_byte.empty()) return std::nullopt;
+  return seconds / (ways_[driver].cost() * static_cast<double>(bytes));
+}
+
 void Chooser::record(std::size_t way, std::size_t bytes, double seconds) {
   for (History& other : ways_) other.seconds_waited += seconds;
   ways_[way].seconds_waited = 0;

@@ -25,6 +25,9 @@ class Chooser {
 
   [[nodiscard]] bool is_trial() const { return on_trial_.has_value(); }
 
+  /// A copy's time as a share of what the driver would take; nothing until that has been timed.
+  [[nodiscard]] std::optional<double> share_of_driver(std::size_t bytes, double seconds) const;
+
  private:
   struct History {
     std::vector<double> recent_seconds_per_byte;

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "platform/pages.hpp"
 #include "remedy/crew.hpp"
@@ -21,21 +23,32 @@ std::size_t piece_bytes_for(const Transfer& transfer, std::size_t ring_bytes,
 /// One thread at a time may use it. Members throw cuda::Error.
 class Lane {
  public:
-  Lane(const cuda::Driver& driver, const Settings& settings, unsigned helpers);
+  /// The starter ring is a quarter of the size: slower, but quicker to pin.
+  enum class Ring : std::uint8_t { starter, whole };
+
+  /// A lane made ahead of need gets both rings' pages, and leaves most CPUs to the program.
+  enum class Made : std::uint8_t { at_need, ahead };
+
+  /// Makes no call to the driver.
+  Lane(const cuda::Driver& driver, const Settings& settings, unsigned helpers,
+       Made made = Made::at_need);
   Lane(const Lane&) = delete;
   Lane& operator=(const Lane&) = delete;
   ~Lane();
 
   [[nodiscard]] unsigned helpers() const { return helpers_; }
 
-  /// Readies the lane for a copy in the current context.
-  void prepare();
+  /// Readies the lane for a copy through that ring in the current context.
+  void prepare(Ring ring = Ring::whole);
+
+  /// The one last prepared.
+  [[nodiscard]] std::optional<Ring> ring() const { return ring_; }
 
   /// Whether all earlier work in `stream` has finished; with `wait`, waits for that.
   bool reach_end_of(CUstream stream, bool wait);
 
   /// Faults in memory on all the crew's threads at once, overwriting some of it.
-  void fault_in(std::span<std::byte> memory);
+  void fault_in(std::span<std::byte> memory) { fault_in(memory, helpers_); }
 
   /// Both return when the copy is complete.
   void stage(const Transfer& transfer, const Way& way);
@@ -49,10 +62,18 @@ class Lane {
     DmaQueue dma;
   };
 
+  void fault_in(std::span<std::byte> memory, unsigned most_awake);
+  [[nodiscard]] std::span<std::byte> pages_of(std::optional<Ring> ring) const {
+    return ring == Ring::starter ? starter_.span() : whole_.span();
+  }
+
   const cuda::Driver& driver_;
   std::size_t piece_bytes_;
   unsigned helpers_;
-  platform::Pages ring_;
+  // Apart, because no copy may span two registrations.
+  platform::Pages starter_;
+  platform::Pages whole_;
+  std::optional<Ring> ring_;
   std::size_t next_offset_ = 0;
   Crew crew_;
   std::map<CUcontext, std::unique_ptr<Context>> contexts_;

@@ -3,32 +3,22 @@
 #include "remedy/transfer.hpp"
 
 namespace gpuwhy::remedy {
-namespace {
 
-constexpr auto relaxed = std::memory_order_relaxed;
-
-}  // namespace
-
-bool PinnedRanges::hold(const void* address) {
-  for (Range& range : ranges_) {
-    if (cuda::as_device_pointer(address) - range.start.load(relaxed) >= range.bytes.load(relaxed))
-      continue;
-    if ((range.uses.fetch_add(1, relaxed) + 1) % uses_per_check != 0) return true;
-    const auto pinned = pinned_buffer_at(driver_, address);
-    range.start.store(cuda::as_device_pointer(pinned.data()), relaxed);
-    range.bytes.store(pinned.size(), relaxed);
-    return !pinned.empty();
+void PinnedRanges::offer(const cuda::Driver& driver, const void* address) {
+  const std::span<Range> ranges = known();
+  const auto lapsed =
+      std::ranges::find_if(ranges, [&](const Range& range) { return range.contains(address); });
+  if (lapsed == ranges.end()) {
+    const unsigned offers = offers_.fetch_add(1, relaxed);
+    if (offers >= capacity && offers % offers_per_look_up != 0) return;
   }
-  return false;
-}
-
-void PinnedRanges::offer(const void* address) {
-  if ((offers_.fetch_add(1, relaxed) + 1) % offers_per_look_up != 0) return;
-  const auto pinned = pinned_buffer_at(driver_, address);
-  if (pinned.empty()) return;
-  Range& oldest = ranges_[learnt_.fetch_add(1, relaxed) % ranges_.size()];
-  oldest.start.store(cuda::as_device_pointer(pinned.data()), relaxed);
-  oldest.bytes.store(pinned.size(), relaxed);
+  const auto pinned = pinned_buffer_at(driver, address);
+  if (pinned.empty() && lapsed == ranges.end()) return;
+  Range& range =
+      lapsed != ranges.end() ? *lapsed : ranges_[learnt_.fetch_add(1, relaxed) % capacity];
+  range.start.store(cuda::as_device_pointer(pinned.data()), relaxed);
+  range.bytes.store(pinned.size(), relaxed);
+  range.uses_left.store(uses_per_look_up, relaxed);
 }
 
 }  // namespace gpuwhy::remedy

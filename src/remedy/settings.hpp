@@ -16,8 +16,10 @@ using StagingObserver = void (*)(bool begins, bool upload, std::size_t bytes);
 // takes 55, and 40 under such a load.
 inline constexpr unsigned most_helpers = 15;
 
-/// One less than the usable CPUs, up to `most_helpers`. Counting takes up to half a millisecond.
-inline unsigned default_helpers() { return std::min(platform::usable_cpus() - 1, most_helpers); }
+inline unsigned helpers_for(unsigned cpus) { return std::min(cpus - 1, most_helpers); }
+
+/// Counting the usable CPUs takes up to half a millisecond.
+inline unsigned default_helpers() { return helpers_for(platform::usable_cpus()); }
 
 struct Settings {
   /// Larger than the crew's private caches together, and within a server's shared one.

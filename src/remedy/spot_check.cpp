@@ -5,8 +5,6 @@
 namespace gpuwhy::remedy {
 namespace {
 
-constexpr auto relaxed = std::memory_order_relaxed;
-
 /// Other refusals are about one copy's memory or stream, and say nothing of the next.
 bool says_staging_does_not_pay(Refusal refusal) {
   return refusal == Refusal::too_little_so_far || refusal == Refusal::one_cpu ||
@@ -14,12 +12,6 @@ bool says_staging_does_not_pay(Refusal refusal) {
 }
 
 }  // namespace
-
-std::optional<Refusal> SpotCheck::skip() noexcept {
-  if (skipped_.load(relaxed) >= gap_.load(relaxed)) return std::nullopt;
-  skipped_.fetch_add(1, relaxed);
-  return verdict_.load(relaxed);
-}
 
 void SpotCheck::end(std::optional<Refusal> verdict, unsigned longest_gap) noexcept {
   if (verdict && says_staging_does_not_pay(*verdict)) {

@@ -1,7 +1,5 @@
 #include "remedy/staged_copier.hpp"
 
-#include <bit>
-
 #include "platform/clock.hpp"
 
 namespace gpuwhy::remedy {
@@ -25,26 +23,16 @@ class RelaxedCapture {
 }  // namespace
 
 std::optional<Refusal> StagedCopier::try_staging(const CopyRequest& request, Claim& claim) {
-  if (request.bytes < settings_.smallest_bytes) return Refusal::too_small;
+  if (const auto known = triage_.verdict(request)) return known;
   if (fork_watch_.forked()) return Refusal::forked;
-  const std::size_t size_class = std::bit_width(request.bytes / settings_.smallest_bytes) - 1;
-  const bool small = size_class < spot_checked_classes;
-  if (small && (pinned_.hold(request.source) || pinned_.hold(request.destination)))
-    return Refusal::not_pageable;
   const Direction direction = direction_of(driver_, request);
-  if (patience_for(request, direction) == Patience::none) return Refusal::must_not_wait;
-  if (!small) return examine(request, direction, 1, claim);
-
-  SpotCheck& check = spot_checks_[static_cast<std::size_t>(direction)][size_class];
-  if (const auto standing = check.skip()) return standing;
-  const auto refusal = examine(request, direction, check.begin(), claim);
-  // The gaps are even, so that of two kinds of copy that take turns, both get examined.
-  check.end(refusal, 1U << (spot_checked_classes - size_class));
-  if (refusal == Refusal::not_pageable) {
-    // With no direction named, a pinned source looks like a download's.
-    if (request.direction != Direction::down) pinned_.offer(request.source);
-    if (request.direction != Direction::up) pinned_.offer(request.destination);
+  if (!request.direction) {
+    CopyRequest directed = request;
+    directed.direction = direction;
+    if (const auto known = triage_.verdict(directed)) return known;
   }
+  const auto refusal = examine(request, direction, triage_.begin(request, direction), claim);
+  triage_.learn(driver_, request, direction, refusal);
   return refusal;
 }
 

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <array>
 #include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
 
 #include "platform/threads.hpp"
-#include "remedy/pinned_ranges.hpp"
-#include "remedy/spot_check.hpp"
 #include "remedy/stager.hpp"
+#include "remedy/triage.hpp"
 
 namespace gpuwhy::remedy {
 
@@ -22,12 +20,15 @@ struct CopyOutcome {
 class StagedCopier {
  public:
   explicit StagedCopier(const cuda::Driver& driver, const Settings& settings = {})
-      : driver_(driver), settings_(settings) {}
+      : triage_(settings.smallest_bytes), driver_(driver), settings_(settings) {}
 
   /// Completes the copy, after earlier work in its stream. On any doubt or error it calls
   /// `forward` instead, which must hand the whole request to the driver, so that the result is
   /// always the driver's own.
   CopyOutcome copy(const CopyRequest& request, const std::function<CUresult()>& forward) noexcept;
+
+  /// A caller may forward a copy that gets a verdict here, in place of calling copy().
+  Triage& triage() { return triage_; }
 
  private:
   struct Gpu {
@@ -47,14 +48,10 @@ class StagedCopier {
   std::optional<Refusal> examine(const CopyRequest& request, Direction direction,
                                  unsigned like_copies, Claim& claim);
 
-  /// Sizes are classed by doublings of the smallest. Beyond these, every copy is examined.
-  static constexpr std::size_t spot_checked_classes = 4;
-
+  Triage triage_;
   const cuda::Driver& driver_;
   Settings settings_;
   platform::ForkWatch fork_watch_;
-  PinnedRanges pinned_{driver_};
-  std::array<std::array<SpotCheck, spot_checked_classes>, 2> spot_checks_;  ///< By direction.
   std::mutex gpus_mutex_;
   std::map<int, Gpu> gpus_;
 };

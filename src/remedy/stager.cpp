@@ -8,13 +8,6 @@
 namespace gpuwhy::remedy {
 namespace {
 
-// Making, pinning and later unpinning the ring takes about as long as the driver takes to copy it
-// this many times. Both go with a core's memory speed, so the ratio carries across machines.
-constexpr double set_up_in_rings = 2;
-// What each thread is expected to add, in units of the driver's one.
-constexpr double gain_per_thread = 0.75;
-// Waking the crew and filling the pipeline cost every copy about this share of the smallest one.
-constexpr double share_lost_to_starting = 0.5;
 // Page faults make the driver at least this much slower.
 constexpr double untouched_weight = 4;
 
@@ -48,38 +41,11 @@ class Observation {
 }  // namespace
 
 Stager::Stager(const cuda::Driver& driver, const Settings& settings, int gpu)
-    : driver_(driver),
-      settings_(settings),
+    : settings_(settings),
       shares_host_memory_(
           has(driver, CU_DEVICE_ATTRIBUTE_INTEGRATED, gpu) ||
           has(driver, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES, gpu)),
-      bytes_to_repay_set_up_(set_up_in_rings * static_cast<double>(settings.ring_bytes)) {}
-
-std::optional<Refusal> Stager::why_not_set_up(unsigned helpers) const {
-  if (settings_.always) return std::nullopt;
-  if (helpers == 0) return Refusal::one_cpu;
-  const double saved_share = 1 - 1 / (gain_per_thread * (helpers + 1));
-  if (saved_share * bytes_forwarded_ < bytes_to_repay_set_up_) return Refusal::too_little_so_far;
-  return std::nullopt;
-}
-
-std::optional<Refusal> Stager::set_up_if_worthwhile(std::size_t bytes, bool untouched) {
-  bytes_forwarded_ +=
-      like_copies_ * (static_cast<double>(bytes) * (untouched ? untouched_weight : 1) -
-                      share_lost_to_starting * static_cast<double>(settings_.smallest_bytes));
-  // Counting the CPUs is slow, so it waits until the largest crew would pay.
-  if (const auto refusal = why_not_set_up(settings_.helpers.value_or(most_helpers))) return refusal;
-  if (!settings_.helpers) settings_.helpers = default_helpers();
-  const unsigned helpers = *settings_.helpers;
-  if (const auto refusal = why_not_set_up(helpers)) return refusal;
-
-  bytes_to_repay_set_up_ =
-      4 * bytes_forwarded_;  // Should this fail, it is retried ever more rarely.
-  auto lane = std::make_unique<Lane>(driver_, settings_, helpers);
-  lane->prepare();
-  lane_ = std::move(lane);
-  return std::nullopt;
-}
+      set_up_(driver, settings) {}
 
 std::optional<Refusal> Stager::attempt(const CopyRequest& request, Transfer transfer,
                                        unsigned like_copies) {
@@ -89,13 +55,11 @@ std::optional<Refusal> Stager::attempt(const CopyRequest& request, Transfer tran
   const auto interior = platform::whole_huge_pages({transfer.host, transfer.bytes});
   const bool untouched =
       down && !interior.empty() && !platform::is_resident(&interior[interior.size() / 2]);
-  if (lane_) {
-    lane_->prepare();
-  } else if (const auto refusal = set_up_if_worthwhile(transfer.bytes, untouched)) {
-    return refusal;
-  }
+  const double weight = static_cast<double>(transfer.bytes) * (untouched ? untouched_weight : 1);
+  if (const auto refusal = set_up_.prepare(weight, like_copies)) return refusal;
   const bool driver_would_wait = patience_for(request, transfer.direction) == Patience::full;
-  if (!lane_->reach_end_of(request.stream, driver_would_wait)) return Refusal::must_not_wait;
+  if (!set_up_.lane().reach_end_of(request.stream, driver_would_wait))
+    return Refusal::must_not_wait;
   return copy_the_fastest_way(transfer, untouched);
 }
 
@@ -105,9 +69,10 @@ Stager::Contest& Stager::contest_for(const Transfer& transfer, bool untouched) {
   const std::size_t size_class = std::bit_floor(std::min(transfer.bytes, 4 * ring_bytes));
   const std::tuple kind{transfer.direction, untouched, size_class};
   if (const auto known = contests_.find(kind); known != contests_.end()) return known->second;
+  const unsigned helpers = set_up_.lane().helpers();
   const std::vector<Way> ways = transfer.direction == Direction::up
-                                    ? upload_ways(ring_bytes, lane_->helpers(), size_class)
-                                    : download_ways(ring_bytes, lane_->helpers());
+                                    ? upload_ways(ring_bytes, helpers, size_class)
+                                    : download_ways(ring_bytes, helpers);
   return contests_.emplace(kind, Contest{ways, {ways.size(), 2 * ring_bytes, !settings_.always}})
       .first->second;
 }
@@ -115,12 +80,13 @@ Stager::Contest& Stager::contest_for(const Transfer& transfer, bool untouched) {
 std::optional<Refusal> Stager::copy_the_fastest_way(Transfer transfer, bool untouched) {
   auto& [ways, chooser] = contest_for(transfer, untouched);
   last_ = &chooser;
+  Lane& lane = set_up_.lane();
   Observation observation(settings_, transfer);
   std::size_t way = last_->choose(transfer.bytes);
   if (constexpr std::size_t slice = Chooser::driver_trial_bytes;
       way == Chooser::driver && last_->is_trial() && transfer.bytes >= 4 * slice) {
     const platform::Stopwatch watch;
-    lane_->copy_by_driver({transfer.direction, transfer.host, transfer.device, slice});
+    lane.copy_by_driver({transfer.direction, transfer.host, transfer.device, slice});
     last_->record(Chooser::driver, slice, watch.elapsed().count());
     transfer = {transfer.direction, transfer.host + slice, transfer.device + slice,
                 transfer.bytes - slice};
@@ -132,10 +98,12 @@ std::optional<Refusal> Stager::copy_the_fastest_way(Transfer transfer, bool unto
   const platform::Stopwatch watch;
   if (untouched) {
     if (settings_.huge_pages) platform::advise_huge_pages({transfer.host, transfer.bytes});
-    lane_->fault_in({transfer.host, transfer.bytes});
+    lane.fault_in({transfer.host, transfer.bytes});
   }
-  lane_->stage(transfer, ways[way - 1]);
-  last_->record(way, transfer.bytes, watch.elapsed().count());
+  lane.stage(transfer, ways[way - 1]);
+  const double seconds = watch.elapsed().count();
+  last_->record(way, transfer.bytes, seconds);
+  set_up_.count_staged(last_->share_of_driver(transfer.bytes, seconds));
   observation.succeed();
   return std::nullopt;
 }

@@ -1,12 +1,11 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <optional>
 #include <tuple>
 
 #include "remedy/chooser.hpp"
-#include "remedy/lane.hpp"
+#include "remedy/lane_set_up.hpp"
 
 namespace gpuwhy::remedy {
 
@@ -16,7 +15,7 @@ class Stager {
   Stager(const cuda::Driver& driver, const Settings& settings, int gpu);
 
   /// Completes the copy or says why not. It stands for `like_copies`, of which the others were
-  /// forwarded unexamined. Throws cuda::Error and std::bad_alloc.
+  /// forwarded unexamined. Throws std::exception.
   std::optional<Refusal> attempt(const CopyRequest& request, Transfer transfer,
                                  unsigned like_copies);
 
@@ -33,16 +32,11 @@ class Stager {
   };
 
   Contest& contest_for(const Transfer& transfer, bool untouched);
-  [[nodiscard]] std::optional<Refusal> why_not_set_up(unsigned helpers) const;
-  std::optional<Refusal> set_up_if_worthwhile(std::size_t bytes, bool untouched);
   std::optional<Refusal> copy_the_fastest_way(Transfer transfer, bool untouched);
 
-  const cuda::Driver& driver_;
   Settings settings_;
   bool shares_host_memory_;
-  double bytes_forwarded_ = 0;
-  double bytes_to_repay_set_up_;
-  std::unique_ptr<Lane> lane_;
+  LaneSetUp set_up_;
   /// By direction, whether the destination is untouched, and size.
   std::map<std::tuple<Direction, bool, std::size_t>, Contest> contests_;
   Chooser* last_ = nullptr;

@@ -5,13 +5,6 @@
 namespace gpuwhy::remedy {
 namespace {
 
-// The driver buffers small asynchronous uploads without waiting: release 580 does at 2 MiB, and not
-// at 3. Waiting where it would not can deadlock a program, and even on an idle stream a staged copy
-// can wait, behind other streams that share its hardware queue.
-constexpr std::size_t driver_may_buffer_below = std::size_t{3} << 20U;
-// A margin for other releases: up to here, a busy stream is not waited for.
-constexpr std::size_t driver_waits_from_bytes = std::size_t{8} << 20U;
-
 struct Allocation {
   unsigned memory_type = 0;  // stays 0 for memory that the driver has never seen
   unsigned managed = 0;
@@ -73,12 +66,6 @@ std::span<const std::byte> pinned_buffer_at(const cuda::Driver& driver, const vo
 Direction direction_of(const cuda::Driver& driver, const CopyRequest& request) {
   if (request.direction) return *request.direction;
   return is_known_to_driver(driver, request.source) ? Direction::down : Direction::up;
-}
-
-Patience patience_for(const CopyRequest& request, Direction direction) {
-  if (request.blocking || direction == Direction::down || request.bytes >= driver_waits_from_bytes)
-    return Patience::full;
-  return request.bytes < driver_may_buffer_below ? Patience::none : Patience::idle_stream_only;
 }
 
 std::variant<Transfer, Refusal> classify(const cuda::Driver& driver, const CopyRequest& request,

@@ -62,7 +62,17 @@ std::variant<Transfer, Refusal> classify(const cuda::Driver& driver, const CopyR
 /// How far a staged copy may wait for earlier work in its stream: only where the driver would.
 enum class Patience : std::uint8_t { none, idle_stream_only, full };
 
-Patience patience_for(const CopyRequest& request, Direction direction);
+inline Patience patience_for(const CopyRequest& request, Direction direction) {
+  // The driver buffers small asynchronous uploads without waiting: release 580 does at 2 MiB, and
+  // not at 3. Waiting where it would not can deadlock a program, and even on an idle stream a
+  // staged copy can wait, behind other streams that share its hardware queue.
+  constexpr std::size_t driver_may_buffer_below = std::size_t{3} << 20U;
+  // A margin for other releases: up to here, a busy stream is not waited for.
+  constexpr std::size_t driver_waits_from_bytes = std::size_t{8} << 20U;
+  if (request.blocking || direction == Direction::down || request.bytes >= driver_waits_from_bytes)
+    return Patience::full;
+  return request.bytes < driver_may_buffer_below ? Patience::none : Patience::idle_stream_only;
+}
 
 /// Whether the driver knows this address as pinned, device or managed memory.
 bool is_known_to_driver(const cuda::Driver& driver, const void* address);

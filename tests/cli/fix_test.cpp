@@ -27,6 +27,12 @@ TEST(Fix, SoaksWithoutAWrongByte) {
   expect_right_soak(PlayedMachine(roomy), "--always-stage", 1500);
 }
 
+TEST(Fix, AProgramMayEndAtAnyStageOfTheSetUp) {
+  const PlayedMachine machine(roomy);
+  for (const int operations : {100, 200, 400, 1500})
+    expect_right_without_options(machine, operations);
+}
+
 TEST(Fix, ForwardsEverythingWhenPinningFails) {
   const PlayedMachine machine(R"({"fail": {"cuMemHostRegister_v2": "2"}})");
   const Outcome run = machine.shell("$GPUWHY fix --stats --always-stage -- " + short_soak);

@@ -25,6 +25,8 @@ TEST_F(FixOnGpu, ConformsWithTheSettingsThatShip) { EXPECT_GE(expect_same_transc
 
 TEST_F(FixOnGpu, SoaksWithoutAWrongByte) { expect_right_soak(box, "--always-stage", 100'000); }
 
+TEST_F(FixOnGpu, SoaksWithTheSettingsThatShip) { expect_right_without_options(box, 20'000); }
+
 TEST_F(FixOnGpu, CoversEveryWayOfLinkingTheRuntime) {
   for (const char* kind : {"static", "shared", "per_thread"}) {
     const Outcome run = box.shell(

@@ -58,6 +58,14 @@ TEST(Chooser, OneStallChangesNothing) {
   EXPECT_EQ(chooser.choose(mebibyte), 1);
 }
 
+TEST(Chooser, ComparesACopyWithTheDriverOnceThatHasBeenTimed) {
+  Chooser chooser(1, 64 * mebibyte, true);
+  chooser.record(1, mebibyte, 0.001);
+  EXPECT_EQ(chooser.share_of_driver(mebibyte, 0.001), std::nullopt);
+  chooser.record(Chooser::driver, 2 * mebibyte, 0.008);
+  EXPECT_DOUBLE_EQ(chooser.share_of_driver(mebibyte, 0.001).value_or(0), 0.25);
+}
+
 TEST(Chooser, LeavesTheDriverOutWhenToldTo) {
   Chooser chooser(3, 64 * mebibyte, false);
   EXPECT_NEAR(achieved(chooser, {1000, 5, 5, 5}, mebibyte, 4096 * mebibyte), 5, 0.01);

@@ -20,9 +20,7 @@ class PinnedBuffers : public testing::Test {
     cuMemHostUnregister(pinned);
   }
 
-  void learn(const void* address) {
-    for (unsigned i = 0; i < PinnedRanges::offers_per_look_up; ++i) ranges.offer(address);
-  }
+  void learn(const void* address) { ranges.offer(driver, address); }
 
   std::optional<Refusal> attempt(const CopyRequest& request) {
     return copier.copy(request, [] { return CUDA_SUCCESS; }).refusal;
@@ -34,7 +32,7 @@ class PinnedBuffers : public testing::Test {
   std::byte* on_device = cuda::as_pointer(device.get());
   test::Bytes memory = test::Bytes(3 * size);
   std::byte* pinned = memory.data() + size;
-  PinnedRanges ranges{driver};
+  PinnedRanges ranges;
   StagedCopier copier{
       driver, {.ring_bytes = size, .piece_bytes = 512, .smallest_bytes = size, .always = true}};
 };
@@ -55,6 +53,29 @@ TEST_F(PinnedBuffers, NoOtherMemoryIsRemembered) {
   }
 }
 
+TEST_F(PinnedBuffers, ARangeLapsesUntilItIsOfferedAgain) {
+  // More rounds than there are places, each of which would take one if it could.
+  for (unsigned round = 0; round < 2 * PinnedRanges::capacity; ++round) {
+    learn(pinned);
+    unsigned uses = 0;
+    while (ranges.hold(pinned) && uses < 1000) ++uses;
+    ASSERT_EQ(uses, PinnedRanges::uses_per_look_up) << round;
+  }
+}
+
+TEST_F(PinnedBuffers, OnceFullANewBufferReplacesTheOldest) {
+  std::vector<cuda::PinnedMemory> buffers;
+  for (unsigned i = 0; i < PinnedRanges::capacity; ++i)
+    learn(buffers.emplace_back(cuda::allocate_pinned(driver, size)).get());
+  for (const cuda::PinnedMemory& buffer : buffers) EXPECT_TRUE(ranges.hold(buffer.get()));
+  learn(pinned);
+  EXPECT_FALSE(ranges.hold(pinned)) << "most offers are now passed over";
+  for (unsigned i = 1; i < PinnedRanges::offers_per_look_up; ++i) learn(pinned);
+  EXPECT_TRUE(ranges.hold(pinned));
+  EXPECT_FALSE(ranges.hold(buffers[0].get()));
+  EXPECT_TRUE(ranges.hold(buffers[1].get()));
+}
+
 TEST_F(PinnedBuffers, TheirCopiesSoonAskTheDriverLittle) {
   for (const CopyRequest& request :
        {CopyRequest{.destination = on_device, .source = pinned, .bytes = size},
@@ -63,7 +84,7 @@ TEST_F(PinnedBuffers, TheirCopiesSoonAskTheDriverLittle) {
         CopyRequest{pinned, on_device, size, nullptr, true, Direction::down}}) {
     StagedCopier fresh(driver, {.smallest_bytes = size});
     // Without the ranges, each copy takes one or two look-ups.
-    standin::set_failures({{"cuPointerGetAttributes", "999@50"}});
+    standin::set_failures({{"cuPointerGetAttributes", "999@20"}});
     for (int copy = 0; copy < 400; ++copy) {
       ASSERT_EQ(fresh.copy(request, [] { return CUDA_SUCCESS; }).refusal, Refusal::not_pageable)
           << copy;
@@ -77,8 +98,8 @@ TEST_F(PinnedBuffers, OneThatIsUnpinnedIsSoonStagedAgain) {
   EXPECT_EQ(attempt({on_device, memory.data(), size}), std::nullopt);
   cuMemHostUnregister(pinned);
   unsigned forwarded = 0;
-  while (attempt(upload) && forwarded < 100) ++forwarded;
-  EXPECT_LT(forwarded, PinnedRanges::uses_per_check);
+  while (attempt(upload) && forwarded < 1000) ++forwarded;
+  EXPECT_LE(forwarded, PinnedRanges::uses_per_look_up);
   EXPECT_EQ(attempt(upload), std::nullopt);
 }
 

@@ -258,23 +258,19 @@ TEST_F(StagedCopy, AForkedChildStandsAside) {
   EXPECT_EQ(status, 0);
 }
 
-TEST_F(StagedCopy, ForwardsUntilTheSavingWouldCoverTheSetUp) {
-  const auto first_staged = [&](unsigned helpers, std::size_t smallest = 1) {
-    StagedCopier thrifty(
-        driver,
-        {.ring_bytes = 8192, .piece_bytes = 512, .smallest_bytes = smallest, .helpers = helpers});
-    int copies = 1;
-    while (attempt(thrifty, {on_device(), data.data(), 4096}) == Refusal::too_little_so_far)
-      ++copies;
-    return copies;
-  };
-  EXPECT_EQ(first_staged(13), 5);
-  EXPECT_GE(first_staged(1), 12);
-  // The smallest copies save half as much. Nine would do, and the 11th is the next examined.
-  EXPECT_EQ(first_staged(13, 4096), 11);
-  StagedCopier alone(driver,
-                     {.ring_bytes = 8192, .piece_bytes = 512, .smallest_bytes = 1, .helpers = 0});
-  EXPECT_EQ(attempt(alone, {on_device(), data.data(), size}), Refusal::one_cpu);
+TEST_F(StagedCopy, ForwardsUntilTheSetUpIsPaidForAndCountsUnexaminedCopies) {
+  StagedCopier thrifty(
+      driver, {.ring_bytes = 8192, .piece_bytes = 512, .smallest_bytes = 64, .helpers = 13});
+  const auto upload = [&] { return attempt(thrifty, {on_device(), data.data(), 64}); };
+  // The thread and the starter ring cost 1,920 bytes; a copy earns 1.28 and would save 29.
+  for (int copy = 1; copy < 1478; ++copy) ASSERT_EQ(upload(), Refusal::too_little_so_far) << copy;
+  // Time for the thread, but too few copies to pay if only the examined ones counted.
+  std::optional<Refusal> refusal = upload();
+  for (int copy = 0; copy < 20'000 && refusal == Refusal::too_little_so_far; ++copy) {
+    std::this_thread::sleep_for(std::chrono::microseconds(500));
+    refusal = upload();
+  }
+  EXPECT_EQ(refusal, staged);
 }
 
 TEST_F(StagedCopy, AsksTheDriverLittleAboutCopiesThatItKeepsForwarding) {
@@ -301,7 +297,7 @@ TEST_F(StagedCopy, PinnedCopiesDoNotCountTowardsTheSetUp) {
   StagedCopier thrifty(
       driver, {.ring_bytes = 8192, .piece_bytes = 512, .smallest_bytes = 4096, .helpers = 13});
   ASSERT_EQ(attempt(thrifty, {on_device(), data.data(), 4096}), Refusal::too_little_so_far);
-  for (int copy = 0; copy < 100; ++copy) attempt(thrifty, {on_device(), pinned.get(), 4096});
+  for (int copy = 0; copy < 1000; ++copy) attempt(thrifty, {on_device(), pinned.get(), 4096});
   EXPECT_EQ(attempt(thrifty, {on_device(), pinned.get(), 4096}), Refusal::not_pageable);
   EXPECT_EQ(attempt(thrifty, {on_device(), data.data(), 4096}), Refusal::too_little_so_far);
 }

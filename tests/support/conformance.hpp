@@ -27,11 +27,23 @@ inline int expect_same_transcript(const Sandbox& box, const std::string& fix_opt
   return staged_copies(fixed);
 }
 
-inline void expect_right_soak(const Sandbox& box, const std::string& fix_options, int operations) {
+inline Outcome soak_right(const Sandbox& box, const std::string& fix_options, int operations,
+                          int seed) {
   const std::string count = std::to_string(operations);
-  const Outcome run =
-      box.shell("exec $GPUWHY fix --stats " + fix_options + " -- " CONFORMANCE " " + count + " 1");
+  Outcome run = box.shell("exec $GPUWHY fix " + fix_options + " -- " CONFORMANCE " " + count + " " +
+                          std::to_string(seed));
   EXPECT_EQ(run.out, count + " random operations: right\n");
+  EXPECT_EQ(run.status, 0) << run.err;
+  return run;
+}
+
+/// As users run it: --stats would close the preload's short cut.
+inline void expect_right_without_options(const Sandbox& box, int operations) {
+  soak_right(box, "", operations, 2);
+}
+
+inline void expect_right_soak(const Sandbox& box, const std::string& fix_options, int operations) {
+  const Outcome run = soak_right(box, "--stats " + fix_options, operations, 1);
   EXPECT_GT(staged_copies(run), operations / 10) << run.err;
 }
 
