@@ -3,6 +3,8 @@
 //
 //   copies WAY,... BUFFERS KIB...  prints "way direction KiB median mean", in GB/s
 //   copies once up|down KIB        prints the seconds of a process's only copy
+//   copies first up|down KIB WAY,... BUFFERS
+//                                  prints each way with the seconds of each of its first copies
 //   copies idle                    prints CPU seconds used in an idle second
 //
 // A WAY is pinned, driver, register, fix, or control: the driver again, sampled as fix is.
@@ -16,6 +18,7 @@
 #include <map>
 #include <numeric>
 #include <optional>
+#include <random>
 #include <sstream>
 #include <thread>
 #include <vector>
@@ -30,6 +33,9 @@ namespace {
 
 using namespace gpuwhy;
 using namespace gpuwhy::bench;
+
+// By now the smallest staged copies have paid for every step of the set-up.
+constexpr std::size_t past_set_up = 512 * mebibyte;
 
 /// The driver with the blocking copies that cudaMemcpy makes.
 struct Driver : cuda::Driver {
@@ -49,13 +55,15 @@ void copy(const Driver& driver, bool up, Memory host, CUdeviceptr device) {
 
 class Comparison {
  public:
-  Comparison(const std::string& ways, std::string buffers, std::size_t largest)
+  Comparison(const std::string& ways, std::string buffers, std::size_t largest,
+             std::size_t cold_bytes = past_any_cache)
       : buffers_(std::move(buffers)),
         device_(cuda::allocate_device(real_, largest)),
-        pageable_(is_cold() ? std::max(past_any_cache, 2 * largest) : largest) {
+        pageable_(is_cold() ? std::max(cold_bytes, 2 * largest) : largest) {
     std::istringstream list(ways);
     for (std::string way; std::getline(list, way, ',');) ways_.push_back(way);
     copy(real_, true, randomised(pageable_.span()).first(largest), device_.get());
+    copy(front_, true, pageable_.span().first(1), device_.get());  // The preload's start-up.
     if (is_pinned() || std::ranges::count(ways_, "pinned") > 0) {
       pinned_ = cuda::allocate_pinned(real_, pageable_.size());
       std::memcpy(pinned_->get(), pageable_.data(), pageable_.size());
@@ -63,7 +71,9 @@ class Comparison {
   }
 
   void print(bool up, std::size_t bytes) {
-    Samples seconds = is_paused() ? time_in_turns(up, bytes) : time_in_runs(up, bytes);
+    const std::size_t turns =
+        std::clamp<std::size_t>(512 * mebibyte / bytes, 24, bytes <= mebibyte ? 320 : 128);
+    Samples seconds = is_paused() ? time_in_turns(up, bytes, turns) : time_in_runs(up, bytes);
     for (auto& [way, samples] : seconds) {
       std::ranges::sort(samples);
       const double gigabytes = static_cast<double>(bytes) / 1e9;
@@ -71,6 +81,15 @@ class Comparison {
                           static_cast<double>(samples.size());
       std::cout << way << (up ? " up " : " down ") << bytes / 1024 << " "
                 << gigabytes / samples[samples.size() / 2] << " " << gigabytes / mean << std::endl;
+    }
+  }
+
+  void print_first(bool up, std::size_t bytes) {
+    for (int i = 0; i < 2; ++i) time("driver", up, bytes);  // The driver's own set-up.
+    for (const auto& [way, samples] : time_in_turns(up, bytes, past_set_up / bytes)) {
+      std::cout << way;
+      for (const double sample : samples) std::cout << " " << sample;
+      std::cout << "\n";
     }
   }
 
@@ -94,13 +113,11 @@ class Comparison {
   }
 
   /// One copy each, since a host that mostly idles drifts by more than the ways differ.
-  Samples time_in_turns(bool up, std::size_t bytes) {
-    const std::size_t rounds =
-        std::clamp<std::size_t>(512 * mebibyte / bytes, 24, bytes < mebibyte ? 320 : 128);
+  Samples time_in_turns(bool up, std::size_t bytes, std::size_t rounds) {
     Samples seconds;
     for (std::size_t round = 0; round < rounds; ++round) {
       for (const std::string& way : ways_) seconds[way].push_back(time(way, up, bytes));
-      std::ranges::reverse(ways_);
+      std::ranges::shuffle(ways_, order_);  // A fixed pattern can fall in step with the host.
     }
     return seconds;
   }
@@ -136,6 +153,7 @@ class Comparison {
   platform::Pages pageable_;
   std::optional<cuda::PinnedMemory> pinned_;
   std::size_t next_ = 0;
+  std::mt19937 order_{std::random_device{}()};
 };
 
 double time_only_copy(bool up, std::size_t bytes) {
@@ -157,6 +175,11 @@ double idle_cpu_seconds() {
 }
 
 void run(const std::vector<std::string>& arguments) {
+  if (arguments.at(0) == "first") {
+    const std::size_t bytes = 1024 * std::stoul(arguments.at(2));
+    Comparison comparison(arguments.at(3), arguments.at(4), bytes, past_set_up);
+    return comparison.print_first(arguments.at(1) == "up", bytes);
+  }
   std::vector<std::size_t> sizes;
   for (std::size_t i = 2; i < arguments.size(); ++i)
     sizes.push_back(1024 * std::stoul(arguments[i]));

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate
 from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
@@ -15,6 +16,11 @@ FIX = [str(BENCH.parent / "build/bin/gpuwhy"), "fix", "--"]
 COPIES = str(BENCH.parent / "build/bench/copies")
 MIB = 1024
 EVERY_SIZE = [4, 64, 512, MIB, 4 * MIB, 32 * MIB, 128 * MIB]
+NOISE_ROWS = {
+    "noise": "cold",
+    "noise, 2 ms apart": "paused",
+    "noise, pinned, 2 ms apart": "pinned-paused",
+}
 
 # (way, direction, KiB) to (median, mean) in GB/s
 Rates = dict[tuple[str, str, int], tuple[float, float]]
@@ -46,12 +52,13 @@ def header(title: str, sizes: list[int]) -> None:
 def rates() -> None:
     sizes = [MIB, 4 * MIB, 16 * MIB, 32 * MIB, 256 * MIB, 1024 * MIB]
     ways = ["pinned", "driver", "register", "fix"]
-    table = measure(",".join(ways), "cold", sizes)
+    # Largest first: the smallest copies would spend most of their turn paying for the set-up.
+    table = measure(",".join(ways), "cold", sizes[::-1])
     header("Median GB/s, up / down", sizes)
     for way in ways:
         row(way, [f"{table[way, 'up', s][0]:.1f} / {table[way, 'down', s][0]:.1f}" for s in sizes])
     row("fix, of pinned", [ratios(table, size, "pinned", 0, ".0%") for size in sizes])
-    table = measure("pinned,fix", "paused", sizes)
+    table = measure("pinned,fix", "paused", sizes[::-1])
     row("the same, 2 ms apart", [ratios(table, size, "pinned", 0, ".0%") for size in sizes])
 
     sizes = [32 * MIB, 256 * MIB]
@@ -68,6 +75,10 @@ def ratios(table: Rates, size: int, other: str, column: int, style: str, own: st
     )
 
 
+def on_cpus(count: int) -> list[str]:
+    return ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[-count:]))]
+
+
 def never_slower(quota_prefix: str | None) -> None:
     def show(label: str, table: Rates) -> None:
         row(label, [ratios(table, size, "driver", 1, ".2f") for size in EVERY_SIZE])
@@ -79,20 +90,49 @@ def never_slower(quota_prefix: str | None) -> None:
     show("all CPUs", compare())
     show("reused buffer", compare("reused"))
     show("2 ms apart", compare("paused"))
-    for label, buffers in (("noise", "cold"), ("noise, 2 ms apart", "paused")):
-        table = measure("driver,control", buffers, EVERY_SIZE)
-        row(label, [ratios(table, size, "driver", 1, ".2f", "control") for size in EVERY_SIZE])
     show("pinned buffers", compare("pinned"))
     show("pinned buffers, 2 ms apart", compare("pinned-paused"))
+    for label, buffers in NOISE_ROWS.items():
+        table = measure("driver,control", buffers, EVERY_SIZE)
+        row(label, [ratios(table, size, "driver", 1, ".2f", "control") for size in EVERY_SIZE])
     for count in (1, 2, 4):
-        cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[-count:]))
-        show(f"{count} CPUs by affinity", compare(prefix=["taskset", "-c", cpus]))
-        show("the same, 2 ms apart", compare("paused", ["taskset", "-c", cpus]))
+        show(f"{count} CPUs by affinity", compare(prefix=on_cpus(count)))
+        show("the same, 2 ms apart", compare("paused", on_cpus(count)))
         if quota_prefix:
             show(f"{count} CPUs by quota", compare(prefix=quota_prefix.format(count).split()))
     with ThreadPoolExecutor(4) as pool:
         tables = list(pool.map(compare, ["cold"] * 4))
     show("4 processes", {key: (0, statistics.mean(t[key][1] for t in tables)) for key in tables[0]})
+
+
+def stopping() -> None:
+    """The set-up costs most to a program that stops just after it, so this tries every stop."""
+
+    def running_ratios(command: list[str], own: str) -> list[float]:
+        totals = {
+            way: list(accumulate(map(float, seconds)))
+            for way, *seconds in map(str.split, output_of(command).splitlines())
+        }
+        return [driver / other for driver, other in zip(totals["driver"], totals[own], strict=True)]
+
+    def worst(prefix: list[str], own: str, buffers: str, way: str, size: int) -> str:
+        command = [*prefix, *FIX, COPIES, "first", way, str(size), f"driver,{own}", buffers]
+        runs = [running_ratios(command, own) for _ in range(3)]
+        by_stop = [statistics.median(stop) for stop in zip(*runs, strict=True)]
+        # Nothing is set up sooner, and a few copies' total is mostly noise.
+        return f"{min(by_stop[32 * MIB // size :]):.2f}"
+
+    sizes = [MIB, 4 * MIB, 32 * MIB]
+    header("Times the driver's rate at the worst copy to stop after, up / down", sizes)
+    for label, own, prefix in (
+        ("noise", "control", []),
+        ("all CPUs", "fix", []),
+        ("4 CPUs", "fix", on_cpus(4)),
+        ("2 CPUs", "fix", on_cpus(2)),
+    ):
+        for name, buffers in ((label, "cold"), ("the same, 2 ms apart", "paused")):
+            cells = [[worst(prefix, own, buffers, w, s) for w in ("up", "down")] for s in sizes]
+            row(name, [" / ".join(cell) for cell in cells])
 
 
 def overheads() -> None:
@@ -145,7 +185,9 @@ def frameworks() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="of rates, never-slower, overheads, frameworks")
+    parser.add_argument(
+        "parts", nargs="*", help="of rates, never-slower, stopping, overheads, frameworks"
+    )
     parser.add_argument(
         "--quota-prefix",
         help="a command that limits another to {} CPUs, such as "
@@ -155,6 +197,7 @@ def main() -> None:
     parts = {
         "rates": rates,
         "never-slower": lambda: never_slower(options.quota_prefix),
+        "stopping": stopping,
         "overheads": overheads,
         "frameworks": frameworks,
     }
