@@ -15,13 +15,11 @@ constexpr const char* roomy = R"({"gpu": {"memory_mib": 1024}, "gpus": [{}, {}]}
 const std::string short_soak = CONFORMANCE " 40 1";
 
 TEST(Fix, ConformsToTheDriver) {
-  EXPECT_GT(expect_same_transcript(PlayedMachine(roomy), "--always-stage"), 100);
+  const Outcome run = expect_same_transcript(PlayedMachine(roomy), "--stats --always-stage");
+  EXPECT_GT(staged_copies(run), 100);
 }
 
-TEST(Fix, ConformsWithTheSettingsThatShip) {
-  // How many copies are staged depends on the CPUs at hand.
-  EXPECT_GE(expect_same_transcript(PlayedMachine(roomy), ""), 0);
-}
+TEST(Fix, ConformsWithTheSettingsThatShip) { expect_same_transcript(PlayedMachine(roomy), ""); }
 
 TEST(Fix, SoaksWithoutAWrongByte) {
   expect_right_soak(PlayedMachine(roomy), "--always-stage", 1500);
@@ -31,6 +29,22 @@ TEST(Fix, AProgramMayEndAtAnyStageOfTheSetUp) {
   const PlayedMachine machine(roomy);
   for (const int operations : {100, 200, 400, 1500})
     expect_right_without_options(machine, operations);
+}
+
+TEST(Fix, StandsAsideUnderTheKernelsQuotaOfOneCpu) {
+  constexpr int no_cgroup = 77;
+  const Outcome run = PlayedMachine(roomy).shell(R"(
+      own=$(sed -nE 's/^[0-9]+:cpu(,cpuacct)?://p' /proc/self/cgroup)
+      group=/sys/fs/cgroup/cpu$own/gpuwhy-test-$$
+      mkdir "$group" || exit 77
+      trap 'rmdir "$group"' EXIT
+      cat "$group/cpu.cfs_period_us" > "$group/cpu.cfs_quota_us" || exit 77
+      sh -c 'echo $$ > "$0/cgroup.procs" || exit 77; exec "$@"' "$group" \
+        $GPUWHY fix --stats -- )" CONFORMANCE " 1500 2");
+  if (run.status == no_cgroup) GTEST_SKIP() << "needs a writable version 1 cgroup: " << run.err;
+  EXPECT_THAT(run.out, HasSubstr("right"));
+  EXPECT_EQ(staged_copies(run), 0);
+  EXPECT_THAT(run.err, HasSubstr("only one CPU"));
 }
 
 TEST(Fix, ForwardsEverythingWhenPinningFails) {

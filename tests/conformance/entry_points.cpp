@@ -43,6 +43,17 @@ void add_pairs(std::vector<EntryPair>& pairs, bool generic, bool async, bool per
   add("old resolver", by_old_resolver(up, flags), by_old_resolver(down, flags));
 }
 
+bool round_trips_through(const EntryPair& pair, CUdeviceptr device, std::size_t bytes,
+                         unsigned seed) {
+  const Bytes sent = random_bytes(bytes, seed);
+  Bytes buffer = sent;
+  must(pair.copy(true, buffer.data(), device, bytes, nullptr));
+  std::memset(buffer.data(), 0, bytes);  // The source is the program's again, at once.
+  const bool arrived = read_back(device, bytes) == sent;
+  must(pair.copy(false, buffer.data(), device, bytes, nullptr));
+  return arrived && buffer == sent;
+}
+
 }  // namespace
 
 CUresult EntryPair::copy(bool up, void* host, CUdeviceptr device, std::size_t bytes,
@@ -67,8 +78,9 @@ std::vector<EntryPair> all_entry_pairs() {
 }
 
 void entry_points() {
-  constexpr std::size_t bytes = 3 * mebibyte + 77;
-  const DeviceBuffer device(bytes);
+  constexpr std::size_t small = 4099;
+  constexpr std::size_t large = 3 * mebibyte + 77;
+  const DeviceBuffer device(large);
   const auto home_of = [](void* function) {
     Dl_info info{};
     dladdr(function, &info);
@@ -76,16 +88,12 @@ void entry_points() {
   };
   const std::vector<EntryPair> pairs = all_entry_pairs();
   for (unsigned seed = 0; const EntryPair& pair : pairs) {
-    const Bytes sent = random_bytes(bytes, ++seed);
-    Bytes buffer = sent;
-    must(pair.copy(true, buffer.data(), device.address, bytes, nullptr));
-    std::memset(buffer.data(), 0, bytes);  // The source is the program's again, at once.
-    const bool arrived = read_back(device.address, bytes) == sent;
-    must(pair.copy(false, buffer.data(), device.address, bytes, nullptr));
+    const bool right = round_trips_through(pair, device.address, small, ++seed) &&
+                       round_trips_through(pair, device.address, large, ++seed);
     // One library serves them all: under fix, no way of finding a function may bypass it.
     void* const library = home_of(pairs.front().upload);
-    say_bytes(pair.name, arrived && buffer == sent && home_of(pair.upload) == library &&
-                             home_of(pair.download) == library);
+    say_bytes(pair.name,
+              right && home_of(pair.upload) == library && home_of(pair.download) == library);
   }
 }
 

@@ -18,10 +18,10 @@ class FixOnGpu : public WithGpu {
 };
 
 TEST_F(FixOnGpu, ConformsWhenStagingEverything) {
-  EXPECT_GT(expect_same_transcript(box, "--always-stage"), 100);
+  EXPECT_GT(staged_copies(expect_same_transcript(box, "--stats --always-stage")), 100);
 }
 
-TEST_F(FixOnGpu, ConformsWithTheSettingsThatShip) { EXPECT_GE(expect_same_transcript(box, ""), 0); }
+TEST_F(FixOnGpu, ConformsWithTheSettingsThatShip) { expect_same_transcript(box, ""); }
 
 TEST_F(FixOnGpu, SoaksWithoutAWrongByte) { expect_right_soak(box, "--always-stage", 100'000); }
 

@@ -14,17 +14,17 @@ inline int staged_copies(const Outcome& run) {
   return position == std::string::npos ? -1 : std::stoi(run.err.substr(position + 8));
 }
 
-/// Runs the conformance program plainly and under fix, expects one transcript, and returns how
-/// many copies were staged.
-inline int expect_same_transcript(const Sandbox& box, const std::string& fix_options) {
+/// Runs the conformance program plainly and under fix, expects one transcript, and returns the
+/// run under fix.
+inline Outcome expect_same_transcript(const Sandbox& box, const std::string& fix_options) {
   const Outcome plain = box.shell("exec " CONFORMANCE);
-  const Outcome fixed = box.shell("exec $GPUWHY fix --stats " + fix_options + " -- " CONFORMANCE);
+  Outcome fixed = box.shell("exec $GPUWHY fix " + fix_options + " -- " CONFORMANCE);
   EXPECT_EQ(plain.status, 0);
   EXPECT_EQ(fixed.status, 0) << fixed.err;
   EXPECT_THAT(plain.out, testing::AllOf(testing::HasSubstr("exit handler"),
                                         testing::Not(testing::HasSubstr("WRONG"))));
   EXPECT_EQ(fixed.out, plain.out);
-  return staged_copies(fixed);
+  return fixed;
 }
 
 inline Outcome soak_right(const Sandbox& box, const std::string& fix_options, int operations,
