@@ -5,20 +5,35 @@ namespace {
 
 // The driver's own time for a run of copies varies by more than this.
 constexpr double unnoticed_share = 0.02;
-// In rings, by step. Pinning has a fixed cost, so the starter ring's is more than its share.
-constexpr std::array prices_in_rings{3.0 / 64, 4.0, 2.0, 3.0 / 16, 1.0 / 2};
 constexpr double price_growth = 4;
 // What each thread is expected to add, in units of the driver's one.
 constexpr double gain_per_thread = 0.75;
 // Waking the crew and filling the pipeline cost every copy about this share of the smallest one.
 constexpr double share_lost_to_starting = 0.5;
 
+double price_in_rings(SetUpBudget::Step step) {
+  using enum SetUpBudget::Step;
+  switch (step) {
+    case start_background:
+      return 3.0 / 64;
+    case await_background:
+      return 4;
+    case make_and_pin:
+      return 2;
+    case pin_starter_ring:
+      return 3.0 / 16;  // Pinning has a fixed cost, so this is more than its share.
+    case pin_whole_ring:
+      break;
+  }
+  return 1.0 / 2;
+}
+
 }  // namespace
 
 SetUpBudget::SetUpBudget(const Settings& settings)
-    : prices_(prices_in_rings),
-      lost_to_starting_(share_lost_to_starting * static_cast<double>(settings.smallest_bytes)) {
-  for (double& price : prices_) price *= static_cast<double>(settings.ring_bytes);
+    : lost_to_starting_(share_lost_to_starting * static_cast<double>(settings.smallest_bytes)) {
+  for (std::size_t i = 0; i < prices_.size(); ++i)
+    prices_[i] = price_in_rings(static_cast<Step>(i)) * static_cast<double>(settings.ring_bytes);
 }
 
 double SetUpBudget::saving(double bytes, unsigned helpers) const {

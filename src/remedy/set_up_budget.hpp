@@ -38,7 +38,7 @@ class SetUpBudget {
   void spend(Step step);
 
  private:
-  std::array<double, 5> prices_;  ///< By step.
+  std::array<double, 5> prices_{};  ///< By step.
   double lost_to_starting_;
   double credit_ = 0;
 };
