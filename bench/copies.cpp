@@ -6,6 +6,7 @@
 //   copies first up|down KIB WAY,... BUFFERS
 //                                  prints each way with the seconds of each of its first copies
 //   copies idle                    prints CPU seconds used in an idle second
+//   copies cpus                    prints the CPUs that fix counts on, and those that it can get
 //
 // A WAY is pinned, driver, register, fix, or control: the driver again, sampled as fix is.
 // BUFFERS is cold, paused (cold, with time between copies), reused, untouched, or pinned or
@@ -27,6 +28,7 @@
 #include "cuda/handles.hpp"
 #include "platform/clock.hpp"
 #include "platform/pages.hpp"
+#include "platform/resources.hpp"
 #include "preload/protocol.hpp"
 
 namespace {
@@ -174,6 +176,20 @@ double idle_cpu_seconds() {
   return static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC;
 }
 
+double cpus_obtained() {
+  constexpr std::chrono::seconds ten_quota_periods{1};
+  const std::clock_t before = std::clock();
+  const platform::Stopwatch watch;
+  std::vector<std::jthread> spinners(platform::cpus_in_affinity());
+  for (std::jthread& spinner : spinners) {
+    spinner = std::jthread([&] {
+      while (watch.elapsed() < ten_quota_periods) continue;
+    });
+  }
+  spinners.clear();
+  return static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC / watch.elapsed().count();
+}
+
 void run(const std::vector<std::string>& arguments) {
   if (arguments.at(0) == "first") {
     const std::size_t bytes = 1024 * std::stoul(arguments.at(2));
@@ -185,6 +201,8 @@ void run(const std::vector<std::string>& arguments) {
     sizes.push_back(1024 * std::stoul(arguments[i]));
   if (arguments.at(0) == "idle") {
     std::cout << idle_cpu_seconds() << "\n";
+  } else if (arguments.at(0) == "cpus") {
+    std::cout << platform::usable_cpus() << " " << cpus_obtained() << "\n";
   } else if (arguments.at(0) == "once") {
     std::cout << time_only_copy(arguments.at(1) == "up", sizes.at(0)) << "\n";
   } else {

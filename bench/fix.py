@@ -3,6 +3,7 @@
 
 import argparse
 import os
+import shlex
 import statistics
 import subprocess
 import sys
@@ -21,6 +22,8 @@ NOISE_ROWS = {
     "noise, 2 ms apart": "paused",
     "noise, pinned, 2 ms apart": "pinned-paused",
 }
+# A second of spinning can touch eleven periods of 100 ms.
+QUOTA_SLACK = 1.15
 
 # (way, direction, KiB) to (median, mean) in GB/s
 Rates = dict[tuple[str, str, int], tuple[float, float]]
@@ -79,7 +82,27 @@ def on_cpus(count: int) -> list[str]:
     return ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[-count:]))]
 
 
-def never_slower(quota_prefix: str | None) -> None:
+def under_quota(count: int, quota_prefix: str) -> list[str]:
+    """Some kernels accept a quota and do not enforce it, which would pass for a good result."""
+    prefix = shlex.split(quota_prefix.replace("{}", str(count)))
+    seen, obtained = map(float, output_of([*prefix, COPIES, "cpus"]).split())
+    if seen != count or obtained > QUOTA_SLACK * count:
+        sys.exit(
+            f"{shlex.join(prefix)} does not set a quota of {count}: "
+            f"a program under it counts {seen:.0f} CPUs, and gets {obtained:.1f}"
+        )
+    return prefix
+
+
+def cpu_limits(counts: list[int], quota_prefix: str | None) -> dict[str, list[str]]:
+    """Each limit's label, and the command that runs another under it."""
+    limits = {f"{count} CPUs by affinity": on_cpus(count) for count in counts}
+    if quota_prefix:
+        limits |= {f"{count} CPUs by quota": under_quota(count, quota_prefix) for count in counts}
+    return limits
+
+
+def never_slower(limits: dict[str, list[str]]) -> None:
     def show(label: str, table: Rates) -> None:
         row(label, [ratios(table, size, "driver", 1, ".2f") for size in EVERY_SIZE])
 
@@ -95,17 +118,15 @@ def never_slower(quota_prefix: str | None) -> None:
     for label, buffers in NOISE_ROWS.items():
         table = measure("driver,control", buffers, EVERY_SIZE)
         row(label, [ratios(table, size, "driver", 1, ".2f", "control") for size in EVERY_SIZE])
-    for count in (1, 2, 4):
-        show(f"{count} CPUs by affinity", compare(prefix=on_cpus(count)))
-        show("the same, 2 ms apart", compare("paused", on_cpus(count)))
-        if quota_prefix:
-            show(f"{count} CPUs by quota", compare(prefix=quota_prefix.format(count).split()))
+    for label, prefix in limits.items():
+        show(label, compare(prefix=prefix))
+        show("the same, 2 ms apart", compare("paused", prefix))
     with ThreadPoolExecutor(4) as pool:
         tables = list(pool.map(compare, ["cold"] * 4))
     show("4 processes", {key: (0, statistics.mean(t[key][1] for t in tables)) for key in tables[0]})
 
 
-def stopping() -> None:
+def stopping(limits: dict[str, list[str]]) -> None:
     """The set-up costs most to a program that stops just after it, so this tries every stop."""
 
     def running_ratios(command: list[str], own: str) -> list[float]:
@@ -127,8 +148,7 @@ def stopping() -> None:
     for label, own, prefix in (
         ("noise", "control", []),
         ("all CPUs", "fix", []),
-        ("4 CPUs", "fix", on_cpus(4)),
-        ("2 CPUs", "fix", on_cpus(2)),
+        *((label, "fix", prefix) for label, prefix in limits.items()),
     ):
         for name, buffers in ((label, "cold"), ("the same, 2 ms apart", "paused")):
             cells = [[worst(prefix, own, buffers, w, s) for w in ("up", "down")] for s in sizes]
@@ -191,13 +211,13 @@ def main() -> None:
     parser.add_argument(
         "--quota-prefix",
         help="a command that limits another to {} CPUs, such as "
-        "'systemd-run --user --scope -q -p CPUQuota={}00%%'",
+        "'systemd-run --user --scope -q -p CPUQuota={}00%%', or 'bench/with_quota.py {}'",
     )
     options = parser.parse_args()
     parts = {
         "rates": rates,
-        "never-slower": lambda: never_slower(options.quota_prefix),
-        "stopping": stopping,
+        "never-slower": lambda: never_slower(cpu_limits([1, 2, 4], options.quota_prefix)),
+        "stopping": lambda: stopping(cpu_limits([2, 4], options.quota_prefix)),
         "overheads": overheads,
         "frameworks": frameworks,
     }
