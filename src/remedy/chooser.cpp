@@ -17,6 +17,8 @@ constexpr double most_patience = 2700;
 constexpr double patience_growth = 3;
 constexpr double least_expected_loss = 0.1;
 constexpr double trials_before_a_first_try = 2;
+// Less than a retrial's, since an untried way is the likelier to win.
+constexpr double patience_after_a_loss = first_patience / 2;
 
 }  // namespace
 
@@ -39,10 +41,20 @@ std::size_t Chooser::best() const {
   return static_cast<std::size_t>(staged - ways_.begin());
 }
 
+bool Chooser::has_absorbed_losses() const {
+  return std::all_of(ways_.begin() + 1, ways_.end(), [&](const History& way) {
+    if (way.recent_seconds_per_byte.empty()) return true;
+    const double loss = (way.cost() - ways_[driver].cost()) * static_cast<double>(way.bytes_tried);
+    return way.seconds_waited >= patience_after_a_loss * loss;
+  });
+}
+
 bool Chooser::is_due(std::size_t way, std::size_t best, std::size_t bytes) const {
   const History& rival = ways_[way];
   const double best_cost = ways_[best].cost();
   if (rival.recent_seconds_per_byte.empty()) {
+    // Where staging has lost to the driver, another way of staging will probably lose too.
+    if (best == driver && !has_absorbed_losses()) return false;
     const double trial_seconds = best_cost * static_cast<double>(std::max(trial_bytes_, bytes));
     return way == driver || rival.seconds_waited >= trials_before_a_first_try * trial_seconds;
   }

@@ -40,6 +40,8 @@ class Chooser {
   };
 
   [[nodiscard]] std::size_t best() const;
+  /// Whether what each trial lost to the driver is a small share of the time since.
+  [[nodiscard]] bool has_absorbed_losses() const;
   [[nodiscard]] bool is_due(std::size_t way, std::size_t best, std::size_t bytes) const;
   std::size_t start_trial(std::size_t way);
 

@@ -32,10 +32,28 @@ RC_GTEST_PROP(Chooser, NearlyMatchesTheBestWayAndNeverTrailsTheDriver, ()) {
   for (double& rate : rates) rate = *rc::gen::resize(100, rc::gen::inRange(4, 56));
   const std::size_t size = *rc::gen::element<std::size_t>(1, 4, 32, 256) * mebibyte;
   Chooser chooser(3, 64 * mebibyte, true);
-  achieved(chooser, rates, size, 64 * size + 1024 * mebibyte);
+  // Unless the likeliest way clearly beats the driver, one way's loss delays the next one's trial.
+  const std::size_t copies_to_learn = rates[1] > 1.12 * rates[Chooser::driver] ? 64 : 4096;
+  achieved(chooser, rates, size, copies_to_learn * size + 1024 * mebibyte);
   const double rate = achieved(chooser, rates, size, 65536 * mebibyte);
   RC_ASSERT(rate >= 0.84 * std::ranges::max(rates));
   RC_ASSERT(rate >= 0.94 * rates[Chooser::driver]);
+}
+
+RC_GTEST_PROP(Chooser, WhereStagingLosesAProgramPaysForTheFirstTrialAndLittleMore, ()) {
+  constexpr double driver_rate = 10;
+  const double staged_rate = *rc::gen::resize(100, rc::gen::inRange(2, 10));
+  const Rates rates{driver_rate, staged_rate, staged_rate, staged_rate};
+  const std::size_t size = *rc::gen::element<std::size_t>(1, 4, 32, 256) * mebibyte;
+  // In the time that the driver takes for one copy.
+  const double first_trial_loss =
+      (size == 256 * mebibyte ? 1 : 3) * (driver_rate / staged_rate - 1);
+  Chooser chooser(3, 64 * mebibyte, true);
+  double loss = 0;
+  for (int copies = 1; copies <= 2000; ++copies) {
+    loss += driver_rate / achieved(chooser, rates, size, size) - 1;
+    RC_ASSERT(loss <= first_trial_loss + 0.05 * copies);
+  }
 }
 
 TEST(Chooser, TheFirstCopyGoesTheLikeliestWay) {
