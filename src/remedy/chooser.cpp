@@ -52,12 +52,16 @@ bool Chooser::has_absorbed_losses() const {
 bool Chooser::is_due(std::size_t way, std::size_t best, std::size_t bytes) const {
   const History& rival = ways_[way];
   const double best_cost = ways_[best].cost();
+  const double trial_seconds = best_cost * static_cast<double>(std::max(trial_bytes_, bytes));
+  const bool due_if_unknown = rival.seconds_waited >= trials_before_a_first_try * trial_seconds;
   if (rival.recent_seconds_per_byte.empty()) {
     // Where staging has lost to the driver, another way of staging will probably lose too.
     if (best == driver && !has_absorbed_losses()) return false;
-    const double trial_seconds = best_cost * static_cast<double>(std::max(trial_bytes_, bytes));
-    return way == driver || rival.seconds_waited >= trials_before_a_first_try * trial_seconds;
+    return way == driver || due_if_unknown;
   }
+  // A stall in the driver's only sample would both hide that it wins and put off its next trial.
+  const bool timed_once = rival.trials == 1 && rival.recent_seconds_per_byte.size() == 1;
+  if (way == driver && timed_once && due_if_unknown) return true;
   const double loss = std::max(rival.cost() - best_cost, least_expected_loss * best_cost) *
                       static_cast<double>(rival.bytes_tried);
   return rival.seconds_waited >= rival.patience * loss;
@@ -68,6 +72,7 @@ std::size_t Chooser::start_trial(std::size_t way) {
   rival.recent_seconds_per_byte.clear();
   rival.patience = std::clamp(patience_growth * rival.patience, first_patience, most_patience);
   on_trial_ = way;
+  ++rival.trials;
   rival.bytes_tried = 0;
   return way;
 }

@@ -33,6 +33,7 @@ class Chooser {
     std::vector<double> recent_seconds_per_byte;
     double seconds_waited = 0;
     double patience = 0;
+    unsigned trials = 0;
     std::size_t bytes_tried = 0;  ///< In its latest trial.
 
     /// The recent mean without the worst, so that stalls count but a lone one does not.

@@ -56,6 +56,17 @@ RC_GTEST_PROP(Chooser, WhereStagingLosesAProgramPaysForTheFirstTrialAndLittleMor
   }
 }
 
+RC_GTEST_PROP(Chooser, AStallInTheDriversFirstTrialIsSoonFoundOut, ()) {
+  const Rates rates{10, 5, 5, 5};
+  const double stall_seconds = *rc::gen::resize(100, rc::gen::inRange(1, 1000)) / 1e3;
+  const std::size_t size = *rc::gen::element<std::size_t>(4, 32, 256) * mebibyte;
+  Chooser chooser(3, 64 * mebibyte, true);
+  while (chooser.choose(size) != Chooser::driver) achieved(chooser, rates, size, size);
+  chooser.record(Chooser::driver, Chooser::driver_trial_bytes, stall_seconds);
+  achieved(chooser, rates, size, 4 * std::max(size, 64 * mebibyte));
+  RC_ASSERT(achieved(chooser, rates, size, 4096 * mebibyte) >= 0.94 * rates[Chooser::driver]);
+}
+
 TEST(Chooser, TheFirstCopyGoesTheLikeliestWay) {
   EXPECT_EQ(Chooser(3, 64 * mebibyte, true).choose(mebibyte), 1);
 }
