@@ -9,8 +9,9 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import accumulate
+from itertools import accumulate, chain
 from pathlib import Path
+from typing import NamedTuple
 
 BENCH = Path(__file__).resolve().parent
 FIX = [str(BENCH.parent / "build/bin/gpuwhy"), "fix", "--"]
@@ -126,33 +127,63 @@ def never_slower(limits: dict[str, list[str]]) -> None:
     show("4 processes", {key: (0, statistics.mean(t[key][1] for t in tables)) for key in tables[0]})
 
 
+class Stop(NamedTuple):
+    """A process's copies up to one point, over several runs."""
+
+    ratio: float  # to the driver's rate, in the median run
+    seconds_lost: float
+    spread: float  # of the driver's own total between the runs, as a share of it
+
+
+def worst_stop(prefix: list[str], own: str, buffers: str, way: str, size: int) -> Stop:
+    def running_totals() -> list[tuple[float, float]]:
+        command = [*prefix, *FIX, COPIES, "first", way, str(size), f"driver,{own}", buffers]
+        totals = {
+            name: accumulate(map(float, seconds))
+            for name, *seconds in map(str.split, output_of(command).splitlines())
+        }
+        return list(zip(totals["driver"], totals[own], strict=True))
+
+    def summary(runs: tuple[tuple[float, float], ...]) -> Stop:
+        drivers = [driver for driver, _ in runs]
+        return Stop(
+            statistics.median(driver / other for driver, other in runs),
+            statistics.median(other - driver for driver, other in runs),
+            (max(drivers) - min(drivers)) / statistics.median(drivers),
+        )
+
+    stops = [summary(runs) for runs in zip(*(running_totals() for _ in range(3)), strict=True)]
+    # Nothing is set up sooner, and a few copies' total is mostly noise.
+    return min(stops[32 * MIB // size :])
+
+
 def stopping(limits: dict[str, list[str]]) -> None:
     """The set-up costs most to a program that stops just after it, so this tries every stop."""
-
-    def running_ratios(command: list[str], own: str) -> list[float]:
-        totals = {
-            way: list(accumulate(map(float, seconds)))
-            for way, *seconds in map(str.split, output_of(command).splitlines())
-        }
-        return [driver / other for driver, other in zip(totals["driver"], totals[own], strict=True)]
-
-    def worst(prefix: list[str], own: str, buffers: str, way: str, size: int) -> str:
-        command = [*prefix, *FIX, COPIES, "first", way, str(size), f"driver,{own}", buffers]
-        runs = [running_ratios(command, own) for _ in range(3)]
-        by_stop = [statistics.median(stop) for stop in zip(*runs, strict=True)]
-        # Nothing is set up sooner, and a few copies' total is mostly noise.
-        return f"{min(by_stop[32 * MIB // size :]):.2f}"
-
     sizes = [MIB, 4 * MIB, 32 * MIB]
-    header("Times the driver's rate at the worst copy to stop after, up / down", sizes)
-    for label, own, prefix in (
-        ("noise", "control", []),
-        ("all CPUs", "fix", []),
-        *((label, "fix", prefix) for label, prefix in limits.items()),
-    ):
+
+    def show(label: str, own: str, prefix: list[str]) -> list[Stop]:
+        shown: list[Stop] = []
         for name, buffers in ((label, "cold"), ("the same, 2 ms apart", "paused")):
-            cells = [[worst(prefix, own, buffers, w, s) for w in ("up", "down")] for s in sizes]
-            row(name, [" / ".join(cell) for cell in cells])
+            cells = [
+                [worst_stop(prefix, own, buffers, way, size) for way in ("up", "down")]
+                for size in sizes
+            ]
+            row(name, [f"{up.ratio:.2f} / {down.ratio:.2f}" for up, down in cells])
+            shown += chain(*cells)
+        return shown
+
+    header("Times the driver's rate at the worst copy to stop after, up / down", sizes)
+    noise = show("noise", "control", [])
+    fixed = show("all CPUs", "fix", [])
+    for label, prefix in limits.items():
+        fixed += show(label, "fix", prefix)
+    print("\nOver those points, least / median / most")
+    row("", ["times the driver's rate", "ms lost", "% by which the driver's own runs differ"])
+    for label, stops in (("noise", noise), ("fix", fixed)):
+        columns = zip(
+            *((s.ratio, 1e3 * s.seconds_lost, 100 * s.spread) for s in stops), strict=True
+        )
+        row(label, [f"{min(c):.2f} / {statistics.median(c):.2f} / {max(c):.2f}" for c in columns])
 
 
 def overheads() -> None:
