@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from itertools import accumulate, chain
 from pathlib import Path
 from typing import NamedTuple
@@ -25,6 +26,7 @@ NOISE_ROWS = {
 }
 # A second of spinning can touch eleven periods of 100 ms.
 QUOTA_SLACK = 1.15
+SPIN = ["timeout", "900", "sh", "-c", "while :; do :; done"]
 
 # (way, direction, KiB) to (median, mean) in GB/s
 Rates = dict[tuple[str, str, int], tuple[float, float]]
@@ -125,6 +127,23 @@ def never_slower(limits: dict[str, list[str]]) -> None:
     with ThreadPoolExecutor(4) as pool:
         tables = list(pool.map(compare, ["cold"] * 4))
     show("4 processes", {key: (0, statistics.mean(t[key][1] for t in tables)) for key in tables[0]})
+
+
+def crowded() -> None:
+    """Helpers that wait for a CPU can hold up a copy, so fix may have to stand aside."""
+    sizes = [MIB, 4 * MIB, 32 * MIB, 128 * MIB]
+    cpus = sorted(os.sched_getaffinity(0))
+    header("Times the driver's rate with a spinning process on each CPU, up / down", sizes)
+    for count in (2, 4, len(cpus)):
+        with ExitStack() as spinners:
+            for cpu in cpus[-count:]:
+                spinner = subprocess.Popen(["taskset", "-c", str(cpu), *SPIN])
+                spinners.enter_context(spinner)
+                spinners.callback(spinner.terminate)
+            runs = [measure("driver,control,fix", "cold", sizes, on_cpus(count)) for _ in range(3)]
+        table = {key: (0.0, statistics.harmonic_mean(t[key][1] for t in runs)) for key in runs[0]}
+        for label, own in ((f"{count} CPUs", "fix"), ("their noise", "control")):
+            row(label, [ratios(table, size, "driver", 1, ".2f", own) for size in sizes])
 
 
 class Stop(NamedTuple):
@@ -237,7 +256,7 @@ def frameworks() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", help="of rates, never-slower, stopping, overheads, frameworks"
+        "parts", nargs="*", help="of rates, never-slower, crowded, stopping, overheads, frameworks"
     )
     parser.add_argument(
         "--quota-prefix",
@@ -248,6 +267,7 @@ def main() -> None:
     parts = {
         "rates": rates,
         "never-slower": lambda: never_slower(cpu_limits([1, 2, 4], options.quota_prefix)),
+        "crowded": crowded,
         "stopping": lambda: stopping(cpu_limits([2, 4], options.quota_prefix)),
         "overheads": overheads,
         "frameworks": frameworks,
