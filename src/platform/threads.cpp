@@ -55,9 +55,14 @@ std::thread start_background_thread(const char* name, std::function<void()> body
 
 std::uint32_t thread_id() noexcept { return static_cast<std::uint32_t>(syscall(SYS_gettid)); }
 
-void Backoff::pause() noexcept {
+void Backoff::pause(std::size_t progress) noexcept {
   constexpr unsigned spins_per_yield = 64;
-  if (++spins_ % spins_per_yield == 0) return std::this_thread::yield();
+  if (std::exchange(progress_, progress) != progress) spins_ = 0;
+  if (++spins_ % spins_per_yield == 0) {
+    const auto now = Clock::now();
+    if (spins_ == spins_per_yield) held_until_ = now + hold_;
+    if (now >= held_until_) return std::this_thread::yield();
+  }
 #if defined(__x86_64__)
   __builtin_ia32_pause();
 #elif defined(__aarch64__)

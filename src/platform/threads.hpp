@@ -1,9 +1,13 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <thread>
+
+#include "platform/clock.hpp"
 
 namespace gpuwhy::platform {
 
@@ -21,9 +25,17 @@ std::uint32_t thread_id() noexcept;
 /// One per spin-wait. Brief waits stay on the CPU; longer ones let other threads have it.
 class Backoff {
  public:
-  void pause() noexcept;
+  /// Where other programs want the CPU, giving it up costs a whole time slice. A thread that cannot
+  /// afford that keeps it until it has waited for `hold`.
+  explicit Backoff(std::chrono::microseconds hold = {}) : hold_(hold) {}
+
+  /// A change of `progress` starts a new wait.
+  void pause(std::size_t progress = 0) noexcept;
 
  private:
+  std::chrono::microseconds hold_;
+  Clock::time_point held_until_;
+  std::size_t progress_ = 0;
   unsigned spins_ = 0;
 };
 

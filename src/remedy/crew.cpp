@@ -65,8 +65,8 @@ std::size_t Crew::moved_through(std::size_t from) const {
 
 void Crew::finish(std::size_t moved) {
   const std::size_t released = tickets_.released() - first_;
-  for (platform::Backoff backoff; (moved = moved_through(moved)) < released;) {
-    if (!move_one()) backoff.pause();
+  for (platform::Backoff backoff(leader_hold); (moved = moved_through(moved)) < released;) {
+    if (!move_one()) backoff.pause(moved);
   }
   working_ = false;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -33,6 +34,10 @@ struct Job {
     return (first_slot + piece) % slots();
   }
 };
+
+/// The leader keeps its CPU for this long without progress: longer than a run takes on a fast link,
+/// and well under a time slice. A longer wait may be for a helper that needs the same CPU.
+inline constexpr std::chrono::microseconds leader_hold{500};
 
 /// Threads that move pieces between the program's memory and the ring. They never call CUDA, and
 /// they sleep between copies. One thread at a time leads them; it can move pieces too.

@@ -23,7 +23,7 @@ constexpr std::size_t fewest_pieces_per_held = 8;
 
 void upload(const Job& job, unsigned helpers, Crew& crew, DmaQueue& dma, std::size_t& moved) {
   const std::size_t held = pieces_held_back(job, helpers);
-  for (platform::Backoff backoff; dma.completed() < job.pieces(); dma.poll()) {
+  for (platform::Backoff backoff(leader_hold); dma.completed() < job.pieces(); dma.poll()) {
     crew.release(std::min(job.pieces(), dma.completed() + job.slots()));
     moved = crew.moved_through(moved);
     const std::size_t sendable = moved == job.pieces() ? moved : moved - std::min(moved, held);
@@ -32,14 +32,15 @@ void upload(const Job& job, unsigned helpers, Crew& crew, DmaQueue& dma, std::si
     if (run > 0) {
       dma.send(dma.sent() + run);
     } else if (!crew.move_one()) {
-      backoff.pause();
+      backoff.pause(moved + dma.completed());
     }
   }
 }
 
 void download(const Job& job, unsigned helpers, Crew& crew, DmaQueue& dma, std::size_t& moved) {
   const std::size_t longest_run = std::max<std::size_t>(job.slots() / DmaQueue::depth, 1);
-  for (platform::Backoff backoff; (moved = crew.moved_through(moved)) < job.pieces();) {
+  platform::Backoff backoff(leader_hold);
+  while ((moved = crew.moved_through(moved)) < job.pieces()) {
     // Short runs at the start get the crew going; short runs at the end leave it little to finish.
     const std::size_t left = job.pieces() - dma.sent();
     const std::size_t wanted = std::max(std::min(2 * dma.sent(), left / 3), shortest_download_run);
@@ -53,7 +54,7 @@ void download(const Job& job, unsigned helpers, Crew& crew, DmaQueue& dma, std::
     // An idle link or a backlog means that the helpers are late, too slow, or were never started.
     const bool keeping_up = dma.runs_in_flight() > 0 && dma.completed() <= moved + 2 * longest_run;
     const bool only_leads = helpers >= helpers_to_spare_leader && keeping_up;
-    if (only_leads || !crew.move_one()) backoff.pause();
+    if (only_leads || !crew.move_one()) backoff.pause(moved + dma.completed());
   }
 }
 
