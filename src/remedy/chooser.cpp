@@ -7,6 +7,7 @@
 namespace gpuwhy::remedy {
 namespace {
 
+constexpr double unusable = std::numeric_limits<double>::infinity();
 constexpr std::size_t samples_kept = 8;
 constexpr std::size_t samples_to_trust = 3;
 // Staging takes more CPUs than the driver does, so a tie is not enough.
@@ -17,14 +18,12 @@ constexpr double most_patience = 2700;
 constexpr double patience_growth = 3;
 constexpr double least_expected_loss = 0.1;
 constexpr double trials_before_a_first_try = 2;
-// Less than a retrial's, since an untried way is the likelier to win.
-constexpr double patience_after_a_loss = first_patience / 2;
 
 }  // namespace
 
 double Chooser::History::cost() const {
   const std::vector<double>& samples = recent_seconds_per_byte;
-  if (samples.empty()) return std::numeric_limits<double>::infinity();
+  if (samples.empty()) return unusable;
   if (samples.size() == 1) return samples.front();
   const double sum = std::accumulate(samples.begin(), samples.end(), 0.0);
   return (sum - std::ranges::max(samples)) / static_cast<double>(samples.size() - 1);
@@ -36,29 +35,29 @@ Chooser::Chooser(std::size_t staged_ways, std::size_t trial_bytes, bool driver_c
 }
 
 std::size_t Chooser::best() const {
-  const auto staged = std::ranges::min_element(ways_.begin() + 1, ways_.end(), {}, &History::cost);
-  if (driver_handicap * ways_[driver].cost() < staged->cost()) return driver;
+  const auto cost = [&](const History& way) { return has_lost(way) ? unusable : way.cost(); };
+  const auto staged = std::ranges::min_element(ways_.begin() + 1, ways_.end(), {}, cost);
+  if (driver_handicap * ways_[driver].cost() < cost(*staged)) return driver;
   return static_cast<std::size_t>(staged - ways_.begin());
 }
 
-bool Chooser::has_absorbed_losses() const {
-  return std::all_of(ways_.begin() + 1, ways_.end(), [&](const History& way) {
-    if (way.recent_seconds_per_byte.empty()) return true;
-    const double loss = (way.cost() - ways_[driver].cost()) * static_cast<double>(way.bytes_tried);
-    return way.seconds_waited >= patience_after_a_loss * loss;
-  });
+bool Chooser::has_lost(const History& way) const {
+  const History& reference = ways_[driver];
+  return !reference.recent_seconds_per_byte.empty() && way.ledger.shows_a_loss(reference.cost());
+}
+
+std::size_t Chooser::count_losers() const {
+  return std::ranges::count_if(ways_, [&](const History& way) { return has_lost(way); });
 }
 
 bool Chooser::is_due(std::size_t way, std::size_t best, std::size_t bytes) const {
   const History& rival = ways_[way];
+  // Where staging has lost to the driver, another way of staging will probably lose too.
+  if (best == driver ? count_losers() > 0 : has_lost(rival)) return false;
   const double best_cost = ways_[best].cost();
   const double trial_seconds = best_cost * static_cast<double>(std::max(trial_bytes_, bytes));
   const bool due_if_unknown = rival.seconds_waited >= trials_before_a_first_try * trial_seconds;
-  if (rival.recent_seconds_per_byte.empty()) {
-    // Where staging has lost to the driver, another way of staging will probably lose too.
-    if (best == driver && !has_absorbed_losses()) return false;
-    return way == driver || due_if_unknown;
-  }
+  if (rival.recent_seconds_per_byte.empty()) return way == driver || due_if_unknown;
   // A stall in the driver's only sample would both hide that it wins and put off its next trial.
   const bool timed_once = rival.trials == 1 && rival.recent_seconds_per_byte.size() == 1;
   if (way == driver && timed_once && due_if_unknown) return true;
@@ -94,12 +93,27 @@ std::optional<double> Chooser::share_of_driver(std::size_t bytes, double seconds
   return seconds / (ways_[driver].cost() * static_cast<double>(bytes));
 }
 
+void Chooser::update_ledgers(std::size_t way, std::size_t bytes, double seconds) {
+  // Shared out, so that several losing ways cost no more than one.
+  const double share = seconds / static_cast<double>(std::max<std::size_t>(count_losers(), 1));
+  for (std::size_t staged = 1; staged < ways_.size(); ++staged) {
+    LossLedger& ledger = ways_[staged].ledger;
+    if (way == driver) ledger.settle(ways_[driver].cost());
+    if (way == staged) {
+      ledger.count_own(bytes, seconds);
+    } else {
+      ledger.count_other(share);
+    }
+  }
+}
+
 void Chooser::record(std::size_t way, std::size_t bytes, double seconds) {
   for (History& other : ways_) other.seconds_waited += seconds;
   ways_[way].seconds_waited = 0;
   std::vector<double>& samples = ways_[way].recent_seconds_per_byte;
   if (samples.size() == samples_kept) samples.erase(samples.begin());
   samples.push_back(seconds / static_cast<double>(bytes));
+  update_ledgers(way, bytes, seconds);
 
   if (on_trial_ != way) return;
   const std::size_t tried = ways_[way].bytes_tried += bytes;
@@ -107,7 +121,7 @@ void Chooser::record(std::size_t way, std::size_t bytes, double seconds) {
   const History& reference = ways_[driver];
   const bool in_doubt = first_way_ == driver && (reference.recent_seconds_per_byte.empty() ||
                                                  ways_[way].cost() > reference.cost());
-  if (tried >= (way == driver ? driver_trial_bytes : trial_bytes_) ||
+  if (tried >= (way == driver ? driver_trial_bytes : trial_bytes_) || has_lost(ways_[way]) ||
       (in_doubt && samples.size() >= samples_to_trust)) {
     on_trial_.reset();
   }

@@ -4,6 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "remedy/loss_ledger.hpp"
+
 namespace gpuwhy::remedy {
 
 /// Picks the fastest way to make one kind of copy by timing the copies themselves. Which way wins
@@ -35,16 +37,19 @@ class Chooser {
     double patience = 0;
     unsigned trials = 0;
     std::size_t bytes_tried = 0;  ///< In its latest trial.
+    LossLedger ledger;            ///< The driver's stays empty.
 
     /// The recent mean without the worst, so that stalls count but a lone one does not.
     [[nodiscard]] double cost() const;
   };
 
   [[nodiscard]] std::size_t best() const;
-  /// Whether what each trial lost to the driver is a small share of the time since.
-  [[nodiscard]] bool has_absorbed_losses() const;
+  /// A way that has lost to the driver is not used until that loss is worked off.
+  [[nodiscard]] bool has_lost(const History& way) const;
+  [[nodiscard]] std::size_t count_losers() const;
   [[nodiscard]] bool is_due(std::size_t way, std::size_t best, std::size_t bytes) const;
   std::size_t start_trial(std::size_t way);
+  void update_ledgers(std::size_t way, std::size_t bytes, double seconds);
 
   std::vector<History> ways_;
   std::size_t trial_bytes_;

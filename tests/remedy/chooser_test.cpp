@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <random>
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
@@ -54,6 +55,40 @@ RC_GTEST_PROP(Chooser, WhereStagingLosesAProgramPaysForTheFirstTrialAndLittleMor
     loss += driver_rate / achieved(chooser, rates, size, size) - 1;
     RC_ASSERT(loss <= first_trial_loss + 0.05 * copies);
   }
+}
+
+RC_GTEST_PROP(Chooser, QuickCopiesWithOccasionalStallsCostAFewStallsAndTwoPercent, ()) {
+  constexpr std::size_t size = 4 * mebibyte;
+  constexpr double driver_seconds = 0.0005, quick_seconds = 0.0002, stall_seconds = 0.008;
+  std::mt19937 random(*rc::gen::arbitrary<unsigned>());
+  std::bernoulli_distribution stalls(*rc::gen::resize(100, rc::gen::inRange(5, 50)) / 100.0);
+  Chooser chooser(3, 64 * mebibyte, true);
+  double loss = 0;
+  for (int copies = 1; copies <= 2000; ++copies) {
+    const std::size_t way = chooser.choose(size);
+    const double staged_seconds = stalls(random) ? stall_seconds : quick_seconds;
+    const double seconds = way == Chooser::driver ? driver_seconds : staged_seconds;
+    chooser.record(way, size, seconds);
+    loss += seconds - driver_seconds;
+    // The first trial's three copies may all stall, and then one of each other way.
+    RC_ASSERT(loss <= 5 * stall_seconds + 0.02 * (copies * driver_seconds + loss));
+  }
+}
+
+TEST(Chooser, OneWaysLossDoesNotBarAnother) {
+  Chooser chooser(3, 64 * mebibyte, true);
+  const Rates rates{24, 33, 4, 4};
+  achieved(chooser, rates, 256 * mebibyte, 4096 * mebibyte);
+  EXPECT_GT(achieved(chooser, rates, 256 * mebibyte, 16384 * mebibyte), 32);
+}
+
+TEST(Chooser, ComesBackToTheBestWayAfterTheProcessWasStoppedInACopy) {
+  Chooser chooser(3, 64 * mebibyte, true);
+  const Rates rates{6, 50, 40, 30};
+  achieved(chooser, rates, 4 * mebibyte, 4096 * mebibyte);
+  chooser.record(1, 4 * mebibyte, 3600);
+  EXPECT_GT(achieved(chooser, rates, 4 * mebibyte, 524288 * mebibyte), 35);  // about 14 s
+  EXPECT_GT(achieved(chooser, rates, 4 * mebibyte, 4096 * mebibyte), 45);
 }
 
 RC_GTEST_PROP(Chooser, AStallInTheDriversFirstTrialIsSoonFoundOut, ()) {
