@@ -1,13 +1,11 @@
 #include "remedy/chooser.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <numeric>
 
 namespace gpuwhy::remedy {
 namespace {
 
-constexpr double unusable = std::numeric_limits<double>::infinity();
 constexpr std::size_t samples_kept = 8;
 constexpr std::size_t samples_to_trust = 3;
 // Staging takes more CPUs than the driver does, so a tie is not enough.
@@ -19,15 +17,14 @@ constexpr double patience_growth = 3;
 constexpr double least_expected_loss = 0.1;
 constexpr double trials_before_a_first_try = 2;
 
-}  // namespace
-
-double Chooser::History::cost() const {
-  const std::vector<double>& samples = recent_seconds_per_byte;
-  if (samples.empty()) return unusable;
+/// So that stalls count, but a lone one does not.
+double mean_without_worst(const std::vector<double>& samples) {
   if (samples.size() == 1) return samples.front();
   const double sum = std::accumulate(samples.begin(), samples.end(), 0.0);
   return (sum - std::ranges::max(samples)) / static_cast<double>(samples.size() - 1);
 }
+
+}  // namespace
 
 Chooser::Chooser(std::size_t staged_ways, std::size_t trial_bytes, bool driver_competes)
     : ways_(1 + staged_ways), trial_bytes_(trial_bytes), first_way_(driver_competes ? driver : 1) {
@@ -35,15 +32,15 @@ Chooser::Chooser(std::size_t staged_ways, std::size_t trial_bytes, bool driver_c
 }
 
 std::size_t Chooser::best() const {
-  const auto cost = [&](const History& way) { return has_lost(way) ? unusable : way.cost(); };
+  const auto cost = [&](const History& way) { return has_lost(way) ? unusable : way.cost; };
   const auto staged = std::ranges::min_element(ways_.begin() + 1, ways_.end(), {}, cost);
-  if (driver_handicap * ways_[driver].cost() < cost(*staged)) return driver;
+  if (driver_handicap * ways_[driver].cost < cost(*staged)) return driver;
   return static_cast<std::size_t>(staged - ways_.begin());
 }
 
 bool Chooser::has_lost(const History& way) const {
   const History& reference = ways_[driver];
-  return !reference.recent_seconds_per_byte.empty() && way.ledger.shows_a_loss(reference.cost());
+  return !reference.recent_seconds_per_byte.empty() && way.ledger.shows_a_loss(reference.cost);
 }
 
 std::size_t Chooser::count_losers() const {
@@ -54,14 +51,14 @@ bool Chooser::is_due(std::size_t way, std::size_t best, std::size_t bytes) const
   const History& rival = ways_[way];
   // Where staging has lost to the driver, another way of staging will probably lose too.
   if (best == driver ? count_losers() > 0 : has_lost(rival)) return false;
-  const double best_cost = ways_[best].cost();
+  const double best_cost = ways_[best].cost;
   const double trial_seconds = best_cost * static_cast<double>(std::max(trial_bytes_, bytes));
   const bool due_if_unknown = rival.seconds_waited >= trials_before_a_first_try * trial_seconds;
   if (rival.recent_seconds_per_byte.empty()) return way == driver || due_if_unknown;
   // A stall in the driver's only sample would both hide that it wins and put off its next trial.
   const bool timed_once = rival.trials == 1 && rival.recent_seconds_per_byte.size() == 1;
   if (way == driver && timed_once && due_if_unknown) return true;
-  const double loss = std::max(rival.cost() - best_cost, least_expected_loss * best_cost) *
+  const double loss = std::max(rival.cost - best_cost, least_expected_loss * best_cost) *
                       static_cast<double>(rival.bytes_tried);
   return rival.seconds_waited >= rival.patience * loss;
 }
@@ -69,6 +66,7 @@ bool Chooser::is_due(std::size_t way, std::size_t best, std::size_t bytes) const
 std::size_t Chooser::start_trial(std::size_t way) {
   History& rival = ways_[way];
   rival.recent_seconds_per_byte.clear();
+  rival.cost = unusable;
   rival.patience = std::clamp(patience_growth * rival.patience, first_patience, most_patience);
   on_trial_ = way;
   ++rival.trials;
@@ -90,7 +88,7 @@ std::size_t Chooser::choose(std::size_t bytes) {
 
 std::optional<double> Chooser::share_of_driver(std::size_t bytes, double seconds) const {
   if (ways_[driver].recent_seconds_per_byte.empty()) return std::nullopt;
-  return seconds / (ways_[driver].cost() * static_cast<double>(bytes));
+  return seconds / (ways_[driver].cost * static_cast<double>(bytes));
 }
 
 void Chooser::update_ledgers(std::size_t way, std::size_t bytes, double seconds) {
@@ -98,7 +96,7 @@ void Chooser::update_ledgers(std::size_t way, std::size_t bytes, double seconds)
   const double share = seconds / static_cast<double>(std::max<std::size_t>(count_losers(), 1));
   for (std::size_t staged = 1; staged < ways_.size(); ++staged) {
     LossLedger& ledger = ways_[staged].ledger;
-    if (way == driver) ledger.settle(ways_[driver].cost());
+    if (way == driver) ledger.settle(ways_[driver].cost);
     if (way == staged) {
       ledger.count_own(bytes, seconds);
     } else {
@@ -113,6 +111,7 @@ void Chooser::record(std::size_t way, std::size_t bytes, double seconds) {
   std::vector<double>& samples = ways_[way].recent_seconds_per_byte;
   if (samples.size() == samples_kept) samples.erase(samples.begin());
   samples.push_back(seconds / static_cast<double>(bytes));
+  ways_[way].cost = mean_without_worst(samples);
   update_ledgers(way, bytes, seconds);
 
   if (on_trial_ != way) return;
@@ -120,7 +119,7 @@ void Chooser::record(std::size_t way, std::size_t bytes, double seconds) {
   // The driver must be known early, so the first trial of all is cut short too.
   const History& reference = ways_[driver];
   const bool in_doubt = first_way_ == driver && (reference.recent_seconds_per_byte.empty() ||
-                                                 ways_[way].cost() > reference.cost());
+                                                 ways_[way].cost > reference.cost);
   if (tried >= (way == driver ? driver_trial_bytes : trial_bytes_) || has_lost(ways_[way]) ||
       (in_doubt && samples.size() >= samples_to_trust)) {
     on_trial_.reset();

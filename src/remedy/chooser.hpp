@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -31,16 +32,16 @@ class Chooser {
   [[nodiscard]] std::optional<double> share_of_driver(std::size_t bytes, double seconds) const;
 
  private:
+  static constexpr double unusable = std::numeric_limits<double>::infinity();
+
   struct History {
     std::vector<double> recent_seconds_per_byte;
+    double cost = unusable;  ///< What those come to.
     double seconds_waited = 0;
     double patience = 0;
     unsigned trials = 0;
     std::size_t bytes_tried = 0;  ///< In its latest trial.
     LossLedger ledger;            ///< The driver's stays empty.
-
-    /// The recent mean without the worst, so that stalls count but a lone one does not.
-    [[nodiscard]] double cost() const;
   };
 
   [[nodiscard]] std::size_t best() const;
