@@ -32,7 +32,10 @@ Chooser::Chooser(std::size_t staged_ways, std::size_t trial_bytes, bool driver_c
 }
 
 std::size_t Chooser::best() const {
-  const auto cost = [&](const History& way) { return has_lost(way) ? unusable : way.cost; };
+  const auto cost = [&](const History& way) {
+    if (has_lost(way)) return unusable;
+    return way.cost;
+  };
   const auto staged = std::ranges::min_element(ways_.begin() + 1, ways_.end(), {}, cost);
   if (driver_handicap * ways_[driver].cost < cost(*staged)) return driver;
   return static_cast<std::size_t>(staged - ways_.begin());
