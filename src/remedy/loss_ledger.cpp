@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "remedy/settings.hpp"
+
 namespace gpuwhy::remedy {
 namespace {
 
-// The driver's own time for a run of copies varies by more than this.
-constexpr double share_written_off = 0.02;
 // More probably means that the process was stopped, and would take too long to work off.
 constexpr double most_seconds_lost = 0.25;
 
@@ -18,7 +18,7 @@ void LossLedger::count_own(std::size_t bytes, double seconds) {
 }
 
 void LossLedger::count_other(double seconds) {
-  if (settled_loss_ > 0) settled_loss_ = std::max(settled_loss_ - share_written_off * seconds, 0.0);
+  if (settled_loss_ > 0) settled_loss_ = std::max(settled_loss_ - unnoticed_share * seconds, 0.0);
 }
 
 void LossLedger::settle(double driver_cost) {

@@ -3,8 +3,6 @@
 namespace gpuwhy::remedy {
 namespace {
 
-// The driver's own time for a run of copies varies by more than this.
-constexpr double unnoticed_share = 0.02;
 constexpr double price_growth = 4;
 // What each thread is expected to add, in units of the driver's one.
 constexpr double gain_per_thread = 0.75;

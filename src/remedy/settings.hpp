@@ -16,6 +16,9 @@ using StagingObserver = void (*)(bool begins, bool upload, std::size_t bytes);
 // takes 55, and 40 under such a load.
 inline constexpr unsigned most_helpers = 15;
 
+// The driver's own time for a run of copies varies by more than this.
+inline constexpr double unnoticed_share = 0.02;
+
 inline unsigned helpers_for(unsigned cpus) { return std::min(cpus - 1, most_helpers); }
 
 /// Counting the usable CPUs takes up to half a millisecond.
