@@ -11,11 +11,12 @@ namespace gpuwhy::record {
 /// What a program's thread was doing when it was sampled.
 enum class Doing : std::uint8_t {
   own_code,
-  framework,       ///< In the Python code of PyTorch, JAX or the like, on the way to a launch.
-  loader,          ///< Making a batch in a DataLoader that has no workers.
-  loader_workers,  ///< Waiting for a DataLoader's workers.
-  loader_start,    ///< Starting or stopping them.
-  other_loader,    ///< In tf.data, Hugging Face's datasets or the like.
+  framework,        ///< In the Python code of PyTorch, JAX or the like, on the way to a launch.
+  loader,           ///< Making a batch in a DataLoader that has no workers.
+  loader_workers,   ///< Waiting for a DataLoader's workers.
+  loader_start,     ///< Starting or stopping them.
+  loader_handover,  ///< Taking a batch that a worker has made out of shared memory.
+  other_loader,     ///< In tf.data, Hugging Face's datasets or the like.
   tokenizer,
   compiling,
   importing,
@@ -32,11 +33,13 @@ enum class Doing : std::uint8_t {
   other,
 };
 constexpr auto words_of(Doing /*value*/) {
-  return std::array{"own-code",     "framework",         "loader",     "loader-workers",
-                    "loader-start", "other-loader",      "tokenizer",  "compiling",
-                    "importing",    "loading",           "saving",     "uploading",
-                    "offloading",   "anomaly-detection", "file",       "sleeping",
-                    "waiting",      "other-thread",      "collective", "other"};
+  return std::array{"own-code",       "framework",    "loader",
+                    "loader-workers", "loader-start", "loader-handover",
+                    "other-loader",   "tokenizer",    "compiling",
+                    "importing",      "loading",      "saving",
+                    "uploading",      "offloading",   "anomaly-detection",
+                    "file",           "sleeping",     "waiting",
+                    "other-thread",   "collective",   "other"};
 }
 
 /// A place in the user's own code.

@@ -22,6 +22,7 @@ const char* label_of(Doing doing, bool trains) {
     case Doing::loader:
     case Doing::loader_workers:
     case Doing::loader_start:
+    case Doing::loader_handover:
     case Doing::other_loader:
       return "waiting for the loader";
     case Doing::tokenizer:

@@ -157,6 +157,9 @@ std::pair<std::size_t, Doing> find_sign(std::span<const PythonFrame> frames) {
 
 Doing loader_part(std::span<const PythonFrame> within) {
   for (const PythonFrame& frame : within) {
+    if (frame.file.ends_with("torch/multiprocessing/reductions.py") &&
+        frame.function.starts_with("rebuild"))
+      return Doing::loader_handover;
     if (!frame.file.ends_with("/dataloader.py")) continue;
     if (frame.function == "_shutdown_workers") return Doing::loader_start;
     if (is_any(frame.function, {"_get_data", "_process_data", "_try_put_index"}))

@@ -51,6 +51,41 @@ TEST(LoopRules, OnlyALoaderWithoutWorkersIsToldToGetSome) {
   }
 }
 
+TEST(LoopRules, PinningAlsoEndsTheHandoverOfBatches) {
+  const auto uploading = [](std::uint64_t bytes, double seconds) {
+    return looping(21, [=](ScriptedRun& run) {
+      run.sampled(0.004, Doing::loader_handover);
+      run.sampled(0.002, Doing::own_code);
+      run.pageable_upload(bytes, seconds);
+      run.kernel(kernels::torch_adam, 0.02);
+      run.wait();
+    });
+  };
+  const record::Record large = uploading(20'000'000, 0.004);
+  EXPECT_THAT(verdicts(large), ElementsAre("pageable-copies fault"));
+  EXPECT_NEAR(*first(large).seconds_lost, 20 * 0.0095, 0.01);
+  const record::Record small = uploading(1000, 1e-5);
+  EXPECT_THAT(verdicts(small), ElementsAre("host-bound advice"));
+  EXPECT_THAT(advice(first(small)), HasSubstr("pin_memory=True"));
+}
+
+TEST(LoopRules, AStepFullOfWaitsIsNotToldToUseAGraph) {
+  const auto with_waits = [](int waits) {
+    return looping(20, [=](ScriptedRun& run) {
+      run.range("step", [&] {
+        for (int launch = 0; launch < 400; ++launch) {
+          run.host(15e-6);
+          run.kernel(kernels::torch_add, 2e-6);
+          if (launch % (400 / waits) == 0) run.read_value();
+        }
+      });
+    });
+  };
+  EXPECT_THAT(advice(first(with_waits(1))), HasSubstr("reduce-overhead"));
+  EXPECT_THAT(advice(first(with_waits(20))),
+              AllOf(HasSubstr("batched"), Not(HasSubstr("reduce-overhead"))));
+}
+
 TEST(LoopRules, AServerMayWaitButTrainingMayNot) {
   EXPECT_THAT(verdicts(starved_by(Doing::waiting, "argmax")),
               ElementsAre("waiting-for-work normal"));

@@ -37,6 +37,17 @@ TEST(PythonSite, WaitingForWorkersIsNotWaitingForRequests) {
             Doing::loader_workers);
 }
 
+TEST(PythonSite, TakingAFinishedBatchOverIsNotWaitingForWorkers) {
+  EXPECT_EQ(
+      timeline::python_site(Frames{{"/usr/lib/python3.12/socket.py", "1", "fromfd"},
+                                   in("torch/multiprocessing/reductions.py", "rebuild_storage_fd"),
+                                   in("torch/utils/data/dataloader.py", "_get_data"),
+                                   in("torch/utils/data/dataloader.py", "__next__"),
+                                   script})
+          .doing,
+      Doing::loader_handover);
+}
+
 TEST(PythonSite, WaitingForAResultThatWasAskedForIsTheProgramsOwnWork) {
   const record::Site site = timeline::python_site(
       Frames{{"/usr/lib/python3.12/threading.py", "1", "wait"},

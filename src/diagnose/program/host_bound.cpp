@@ -14,8 +14,10 @@ using record::Doing;
 constexpr auto share_of_kind = &std::pair<const Doing, double>::second;
 
 /// Other rules speak of these.
-bool is_hosts_work(const Subject& subject, Doing doing) {
-  return doing != Doing::collective && (doing != Doing::waiting || trains(subject.work)) &&
+bool is_hosts_work(const Subject& subject, const record::Site& site) {
+  const Doing doing = site.doing;
+  return !ends_with_pinning(subject.work, site) && doing != Doing::collective &&
+         (doing != Doing::waiting || trains(subject.work)) &&
          (doing != Doing::loading || subject.loop != nullptr);
 }
 
@@ -72,6 +74,10 @@ Cause cause_of(Doing doing) {
     case Doing::loader_start:
       return {"while a DataLoader starts and stops its workers",
               "Keep them from one epoch to the next, with persistent_workers=True."};
+    case Doing::loader_handover:
+      return {"while batches are taken over from a DataLoader's workers",
+              "With pin_memory=True another thread does that. Each tensor is passed apart, so "
+              "collate them into few."};
     case Doing::other_loader:
       return {"for the input pipeline",
               "Prepare batches ahead of the step, in parallel: prefetch them, or process the data "
@@ -137,7 +143,7 @@ Verdict judge(const Subject& subject) {
   for (const record::Site& site : stall.sites) {
     kinds[Doing::own_code] -= site.share;
     const bool plain = site.doing == Doing::framework || site.doing == Doing::other;
-    if (is_hosts_work(subject, site.doing)) {
+    if (is_hosts_work(subject, site)) {
       kinds[plain ? Doing::own_code : site.doing] += site.share;
     } else {
       share -= site.share;
@@ -149,7 +155,7 @@ Verdict judge(const Subject& subject) {
   const bool sampled = std::ranges::any_of(
       stall.sites, [](const record::Site& site) { return site.doing != Doing::other; });
   const std::vector<SiteShare> sites =
-      sites_of(stall, [&](const record::Site& site) { return is_hosts_work(subject, site.doing); });
+      sites_of(stall, [&](const record::Site& site) { return is_hosts_work(subject, site); });
   const bool placed = sampled && !sites.empty() && sites.front().share >= 0.2;
   Finding finding{
       .summary =

@@ -36,6 +36,19 @@ bool shapes_change(const Subject& subject) {
          rare > least_share * all;
 }
 
+/// A step that reads values all along, to choose experts or to pick out rows, cannot be captured.
+bool advise_batching(const Subject& subject, Finding& finding) {
+  constexpr std::uint64_t many_waits = 10;
+  const std::uint64_t waits = subject.work.stalls.waits.count;
+  if (subject.steps() == 0 || waits < many_waits * subject.steps()) return false;
+  finding.fix = fmt::format(
+      "A CUDA graph cannot hold the {} waits for the GPU in each step. If a Python loop goes over "
+      "rows, classes or experts there, do their work in one batched operation; or use larger "
+      "batches.",
+      waits / subject.steps());
+  return true;
+}
+
 void advise_pytorch(const Subject& subject, Finding& finding) {
   if (std::ranges::any_of(subject.work.kernels, [](const record::KernelUse& kernel) {
         return text::has(kernel.name, "vllm::");
@@ -51,6 +64,7 @@ void advise_pytorch(const Subject& subject, Finding& finding) {
         return site.share > 0.3 && site.package == "transformers" &&
                site.calling.value_or("").ends_with(".generate");
       });
+  if (!generates && advise_batching(subject, finding)) return;
   if (!generates && shapes_change(subject)) {
     finding.fix =
         "The kernels differ from step to step, so the inputs probably change in shape, and "
@@ -84,6 +98,7 @@ void advise_cupy(const Subject& subject, Finding& finding) {
         "or call them less often; an iterative solver needs fewer launches with a preconditioner.";
     return;
   }
+  if (advise_batching(subject, finding)) return;
   finding.fix =
       "Work on larger arrays, capture the step with stream.begin_capture(), or fuse its "
       "element-wise operations:";

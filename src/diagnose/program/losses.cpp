@@ -82,6 +82,21 @@ double seconds_doing(const record::Stall& stall, record::Doing doing) {
   return std::min(share, 1.0) * stall.seconds;
 }
 
+bool ends_with_pinning(const record::Profile& work, const record::Site& site) {
+  using record::Doing;
+  const bool uploads = std::ranges::any_of(work.copies, [](const record::CopyUse& copy) {
+    return copy.memory == record::Memory::pageable && copy.direction == record::Direction::up &&
+           !copy.is_small();
+  });
+  // The line that takes a batch also unmaps the last one, and calls nothing to do so.
+  const bool unmaps =
+      site.doing == Doing::own_code && !site.calling &&
+      std::ranges::any_of(work.stalls.host_work.sites, [&](const record::Site& other) {
+        return other.doing == Doing::loader_handover && other.where == site.where;
+      });
+  return uploads && (site.doing == Doing::loader_handover || unmaps);
+}
+
 double waiting_seconds(const record::Profile& work) {
   // A training loop that waits for its input is starved.
   return trains(work) ? 0 : seconds_doing(work.stalls.host_work, record::Doing::waiting);

@@ -36,6 +36,10 @@ double starved_share(const Subject& subject);
 /// The part of a stall in which the host was doing this.
 double seconds_doing(const record::Stall& stall, record::Doing doing);
 
+/// Whether this part of the host's work is the passing of pageable batches from a DataLoader's
+/// workers, which pinning them moves to another thread.
+bool ends_with_pinning(const record::Profile& work, const record::Site& site);
+
 /// The time in which a program that does not train had no request to work on.
 double waiting_seconds(const record::Profile& work);
 

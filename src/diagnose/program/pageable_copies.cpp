@@ -71,6 +71,19 @@ void advise(const Subject& subject, const record::CopyUse& worst,
   }
 }
 
+void add_handover(const Subject& subject, Finding& finding) {
+  const record::Stall& stall = subject.work.stalls.host_work;
+  double seconds = 0;
+  for (const record::Site& site : stall.sites)
+    seconds += ends_with_pinning(subject.work, site) ? site.share * stall.seconds : 0;
+  if (!(seconds > 0)) return;
+  *finding.seconds_lost += seconds * (1 - starved_share(subject));
+  finding.evidence.push_back(
+      fmt::format("Taking the batches over from the DataLoader's workers adds {}; with "
+                  "pin_memory=True another thread does that.",
+                  each_step(subject, seconds)));
+}
+
 Verdict judge(const Subject& subject) {
   Finding finding{.seconds_lost = 0};
   const record::CopyUse* worst = nullptr;
@@ -104,6 +117,7 @@ Verdict judge(const Subject& subject) {
         rate_text(bytes / seconds), rate ? "; pinned: " + rate_text(*rate) : ""));
   }
   if (worst == nullptr) return std::nullopt;
+  add_handover(subject, finding);
 
   const std::vector<SiteShare> shares = sites.shares();
   // With its function, where the worst copies are from the first site.
