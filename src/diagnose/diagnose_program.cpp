@@ -164,7 +164,8 @@ std::vector<Finding> diagnose_program(const Record& record, const Program& progr
   }
   if (program.loops.empty()) settle(findings);
   // Short kernels that are the cause of a finding need no note of their own.
-  if (has(findings, launch_bound.id) || has(findings, over_sync.id))
+  if (has(findings, launch_bound.id) || has(findings, over_sync.id) ||
+      has(findings, small_copies.id))
     std::erase_if(findings,
                   [](const Finding& finding) { return finding.id == too_small_to_time.id; });
 

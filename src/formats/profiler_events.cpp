@@ -92,9 +92,9 @@ void ProfilerEvents::add_samples(const record::Site& site, Event stretch) {
   const timeline::Nanoseconds count = std::clamp<timeline::Nanoseconds>(
       (stretch.end - stretch.start) / sample_interval, 1, most_samples);
   const timeline::Nanoseconds each = (stretch.end - stretch.start) / count;
-  const std::uint32_t number =
-      timeline_.names().number(site.where + '\n' + site.outside_model.value_or("") + '\n' +
-                               site.calling.value_or("") + '\n' + site.inside.value_or(""));
+  const std::uint32_t number = timeline_.names().number(
+      site.where + '\n' + site.outside_model.value_or("") + '\n' + site.callback.value_or("") +
+      '\n' + site.calling.value_or("") + '\n' + site.inside.value_or(""));
   if (number != 0) sampled_sites_.try_emplace(number, site);
   for (timeline::Nanoseconds i = 0; i < count; ++i) {
     const timeline::Nanoseconds time = stretch.start + i * each + each / 2;

@@ -45,7 +45,7 @@ constexpr auto words_of(Doing /*value*/) {
 /// A place in the user's own code.
 struct Site {
   std::string where;
-  std::optional<std::string> function, outside_model, calling, inside, package;
+  std::optional<std::string> function, outside_model, callback, calling, inside, package;
   Doing doing = Doing::own_code;
   double share = 0;
 
@@ -60,6 +60,8 @@ struct Site {
     field("function", &Site::function, "The function that holds the line.");
     field("outside_model", &Site::outside_model,
           "For a line within a PyTorch module: the line that called the model.");
+    field("callback", &Site::callback,
+          "The user's innermost line within a loader that it had called.");
     field("calling", &Site::calling, "The library's function that the line had called.");
     field("inside", &Site::inside, "The innermost function, in most of the samples.");
     field("package", &Site::package, "The Python package that the line had called.");

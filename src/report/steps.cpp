@@ -141,14 +141,18 @@ Table step_table(const record::Loop& loop) {
   const record::Stalls& stalls = loop.stalls;
   // A lone small download is a wait, and is counted as one.
   double reading = 0;
+  // The loop around a run of small copies is part of their cost.
+  double between_copies = stalls.small_copies.seconds;
   for (const record::CopyUse& copy : loop.copies) {
-    if (copy.is_small() && copy.direction == record::Direction::down)
-      reading += copy.use.exposed_seconds;
+    if (!copy.is_small()) continue;
+    if (copy.direction == record::Direction::down) reading += copy.use.exposed_seconds;
+    between_copies -= copy.use.exposed_seconds;
   }
   std::map<std::string, double> parts{
       {"kernels" + kernel_mix(loop), budget.kernels},
       {"communication", budget.communication},
-      {"copies", budget.copies - std::min(reading, stalls.waits.seconds)},
+      {"copies",
+       budget.copies - std::min(reading, stalls.waits.seconds) + std::max(between_copies, 0.0)},
       {"allocation", budget.allocation},
       {"launching", stalls.launches.seconds},
       {"idle around waits", stalls.waits.seconds},

@@ -80,7 +80,7 @@ std::unordered_map<std::uint32_t, Occurrences> count_symbols(std::span<const Mar
   return found;
 }
 
-double regularity_of(const Positions& ends) {
+void measure_stretches(const Positions& ends, Pattern& pattern) {
   constexpr std::size_t most_read = 1000;
   record::Samples sizes;
   for (std::size_t i = ends.size() - std::min(ends.size(), most_read); i + 1 < ends.size(); ++i)
@@ -88,7 +88,8 @@ double regularity_of(const Positions& ends) {
   const double usual = *record::median(sizes);
   const auto as_usual = std::ranges::count_if(
       sizes, [&](double size) { return std::abs(size - usual) <= 0.3 * usual; });
-  return static_cast<double>(as_usual) / static_cast<double>(sizes.size());
+  pattern.usual_length = usual;
+  pattern.regularity = static_cast<double>(as_usual) / static_cast<double>(sizes.size());
 }
 
 /// A transformer's layer attends once. It may copy as a whole step does: to choose its experts, or
@@ -115,9 +116,9 @@ std::optional<Pattern> assess(std::span<const Mark> marks, double busy_seconds,
   // By the markers and not the stretches, or a rare marker would lose a whole step at the edges.
   const double scale = static_cast<double>(ends.size()) / static_cast<double>(looked_at);
 
-  Pattern pattern{.marker = candidate.marker, .regularity = regularity_of(ends)};
+  Pattern pattern{.marker = candidate.marker};
+  measure_stretches(ends, pattern);
   double steady_marks = 0;
-  bool computes = false;
   const auto explain = [&](std::uint32_t symbol, const Occurrences& seen, double count) {
     steady_marks += scale * count;
     pattern.steady_seconds += scale * seen.seconds * count / seen.total;
@@ -144,7 +145,8 @@ std::optional<Pattern> assess(std::span<const Mark> marks, double busy_seconds,
     pattern.optimises = pattern.optimises || seen.example->optimises;
     if (seen.example->attends) pattern.attentions = std::max(pattern.attentions, usual);
     if (seen.example->normalises) pattern.normalisations = std::max(pattern.normalisations, usual);
-    computes = computes || seen.example->is_kernel;
+    if (seen.example->is_kernel) ++pattern.kernels;
+    pattern.multiplies = pattern.multiplies || seen.example->multiplies;
     pattern.is_whole_step = pattern.is_whole_step || seen.example->of_whole_step;
   }
   if (((around_loop && pattern.is_whole_step) || is_one_layer(pattern)) &&
@@ -152,7 +154,7 @@ std::optional<Pattern> assess(std::span<const Mark> marks, double busy_seconds,
     for (const std::uint32_t symbol : varying)
       explain(symbol, symbols[symbol], symbols[symbol].total);
   }
-  if (!computes) return std::nullopt;
+  if (pattern.kernels == 0) return std::nullopt;
   std::ranges::sort(pattern.symbols);
   std::ranges::sort(pattern.common_symbols);
   pattern.is_whole_step = pattern.is_whole_step || pattern.symbols.size() >= symbols_of_whole_step;
@@ -175,9 +177,15 @@ bool encloses(const Pattern& rarer, const Pattern& chosen, std::size_t times) {
   if (chosen.is_whole_step && chosen.regularity >= regular_share)
     return chosen.weight < most_of_the_work && rarer.weight > far_more * chosen.weight;
   const std::size_t symbols = chosen.symbols.size();
+  // Logging and tests for convergence read something, or wait. What begins and ends the run of a
+  // network's cells need not.
+  const bool only_computes = chosen.multiplies && !chosen.is_whole_step &&
+                             rarer.regularity >= regular_share && rarer.kernels > chosen.kernels &&
+                             rarer.symbols.size() - rarer.kernels == symbols - chosen.kernels;
   return rarer.weight > clearly_more * chosen.weight ||
          (rarer.weight > 0.9 * chosen.weight &&
-          rarer.symbols.size() >= symbols + std::max(fewest_new_symbols, symbols / 4));
+          ((only_computes && times > 1) ||
+           rarer.symbols.size() >= symbols + std::max(fewest_new_symbols, symbols / 4)));
 }
 
 /// Whether the stretches are like layers of a network, and the network's head follows them at once.
@@ -238,6 +246,7 @@ std::optional<Pattern> find_pattern(std::span<const Mark> marks,
   });
 
   constexpr std::size_t tries_for_a_count = 3;
+  constexpr double nearly_all = 0.95;
   std::optional<Pattern> chosen;
   const Candidate* leader = nullptr;
   double best_weight = 0;
@@ -260,8 +269,12 @@ std::optional<Pattern> find_pattern(std::span<const Mark> marks,
                         pattern->weight >= 0.9 * chosen->weight;
     // A few uneven stretches are two different parts of a rare outer step.
     const bool recurs = count >= fewest_stretches || pattern->regularity >= regular_share;
+    // A library chooses its product's kernel by the shape, so each marks only some of the steps.
+    const bool of_one_shape = chosen && marks[candidate.ends.front()].multiplies &&
+                              chosen->regularity >= nearly_all &&
+                              pattern->usual_length == chosen->usual_length;
     if (chosen && !cleaner && !evener &&
-        !(recurs && encloses(*pattern, *chosen, leader->ends.size() / count)))
+        !(recurs && !of_one_shape && encloses(*pattern, *chosen, leader->ends.size() / count)))
       continue;
     best_weight = cleaner ? std::max(best_weight, pattern->weight) : pattern->weight;
     chosen = std::move(pattern);

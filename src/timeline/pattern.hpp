@@ -51,8 +51,12 @@ struct Pattern {
   double weight = 0;
   /// The share of the stretches that are of about the usual length.
   double regularity = 0;
+  /// How many marks that is.
+  double usual_length = 0;
   double steady_seconds = 0, other_copy_seconds = 0;
-  bool is_whole_step = false, replays_graph = false, optimises = false;
+  bool is_whole_step = false, replays_graph = false, optimises = false, multiplies = false;
+  /// How many of `symbols` are kernels.
+  std::size_t kernels = 0;
   /// How often the commonest steady kernel of attention, and of normalisation, comes in a stretch.
   double attentions = 0, normalisations = 0;
   /// How many kinds of kernel come in some stretches and are not steady.

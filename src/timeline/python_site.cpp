@@ -221,6 +221,9 @@ record::Site python_site(std::span<const PythonFrame> frames) {
   if (own == frames.end()) own = from;
   site.where = line_of(*own);
   site.function = own->function;
+  if (const auto inner = std::find_if(frames.begin(), from, is_users);
+      site.doing == Doing::loader && inner != from)
+    site.callback = line_of(*inner);
   if (own != frames.begin()) {
     auto next = own - 1;
     while (next != frames.begin() && is_wrapper(*next)) --next;

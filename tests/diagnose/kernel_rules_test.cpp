@@ -78,6 +78,34 @@ TEST(KernelRules, DoublesThatOnlyTheCountersShowAndOnlyWithinTheLoop) {
   EXPECT_THAT(first(record).fix, HasSubstr("numba.float32"));
 }
 
+TEST(KernelRules, TheCountersAlsoShowDoublesInACompilersKernels) {
+  for (const char* name : {"loop_divide_fusion", "triton_poi_fused_exp_0"}) {
+    record::Record record = running({name, kernels::torch_norm});
+    EXPECT_THAT(verdicts(record), IsEmpty());
+    record.gpus[0].counters = {{.seconds = 0.2, .busy = 1, .fp64 = 0.45}};
+    EXPECT_THAT(verdicts(record), ElementsAre(testing::StartsWith("double-precision"))) << name;
+  }
+}
+
+TEST(KernelRules, ALowDrawUnderAPowerCapCountsOnlyInALongSteadyLoop) {
+  const auto capped = [](int steps, double pause) {
+    record::Record record = looping(steps, [=](ScriptedRun& run) {
+      run.kernel(kernels::fast_product, 0.1);
+      run.wait();
+      run.host(pause);
+    });
+    record::Clocks& clocks = record.gpus[0].clocks;
+    clocks = {.max_sm_mhz = 2000, .limit_watts = 700};
+    clocks.under_load = {
+        {.sm_mhz = 1500, .watts = 330, .reasons = std::vector{record::ClockReason::power_cap}}};
+    clocks.under_load[0].utilization_percent = 99;
+    return std::ranges::count(verdicts(record), "throttled advice") > 0;
+  };
+  EXPECT_TRUE(capped(50, 0));
+  EXPECT_FALSE(capped(5, 0));
+  EXPECT_FALSE(capped(50, 0.1));
+}
+
 TEST(KernelRules, DoublesThatMemoryLimitsMatterOnlyWhereTheyAreFarSlower) {
   record::Record record = running({"relax(double*, int)"});
   record.gpus[0].double_ratio = 2;

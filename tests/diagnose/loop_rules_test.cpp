@@ -178,6 +178,30 @@ TEST(LoopRules, AWantOfCpusIsNotTheHostsOwnWork) {
   EXPECT_THAT(first(record).summary, HasSubstr("quota of 2 CPUs"));
 }
 
+TEST(LoopRules, AFrameworksCallsThatAreStretchedByAWantOfCpusAreNotWorkToDoLessOften) {
+  record::Record record = starved_by(Doing::framework);
+  record.host.cpus = 16;
+  record.program->cpus = {1, 1, 35};
+  record.program->loops.at(0).starved_seconds = 1;
+  EXPECT_THAT(verdicts(record), ElementsAre("cpu-limited fault"));
+  EXPECT_NEAR(*first(record).seconds_lost, 20 * 0.09, 0.01);
+  EXPECT_THAT(first(record).fix, HasSubstr("1 of the machine's 16 CPUs"));
+}
+
+TEST(LoopRules, LaunchesThatComeLateAfterAFreeAreTheFreesLoss) {
+  const record::Record record = looping(50, [](ScriptedRun& run) {
+    run.call("cudaMalloc", 100e-6);
+    for (int launch = 0; launch < 40; ++launch) {
+      run.host(40e-6);
+      run.kernel(kernels::torch_norm, 3e-6);
+    }
+    run.kernel(kernels::torch_adam, 3e-3);
+    run.wait("cudaFree", 100e-6);
+  });
+  EXPECT_THAT(verdicts(record), ElementsAre("alloc-churn fault"));
+  EXPECT_NEAR(*first(record).seconds_lost, 49 * 1.8e-3, 0.005);
+}
+
 TEST(LoopRules, SlowLoadingComesAfterTheLoopsFindingsAndIsNoFault) {
   ScriptedRun run;
   run.kernel("first", 1e-5);

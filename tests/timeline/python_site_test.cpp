@@ -26,6 +26,7 @@ TEST(PythonSite, ALoadersLineIsTheOneThatIterates) {
   EXPECT_EQ(site.where, "train.py:45");
   EXPECT_EQ(site.doing, Doing::loader);
   EXPECT_EQ(site.inside, "Image.open");
+  EXPECT_EQ(site.callback, "data.py:3");
 }
 
 TEST(PythonSite, WaitingForWorkersIsNotWaitingForRequests) {

@@ -48,6 +48,27 @@ TEST(Steps, AreNeitherLayersNorTheStretchesBetweenLogLines) {
   EXPECT_NEAR(loop.typical_step.seconds, 0.038, 1e-4);
 }
 
+TEST(Steps, AreWholeSequencesThoughOnlyOneKernelFramesTheCells) {
+  const record::Loop loop = main_loop(looping(40, [](ScriptedRun& run) {
+    for (int cell = 0; cell < 96; ++cell) {
+      for (const char* name : {kernels::fast_product, "gru_cell", "tanh"}) run.kernel(name, 1e-5);
+    }
+    run.kernel("concatenate", 1e-5);
+  }));
+  EXPECT_EQ(loop.steps, 39);
+}
+
+TEST(Steps, AreAllCountedThoughEachShapeHasAProductKernelOfItsOwn) {
+  ScriptedRun run;
+  for (int shape = 0; shape < 7; ++shape) {
+    for (int step = 0; step < 80; ++step) {
+      run.kernel("rms_norm", 5e-5);
+      run.kernel(("nvjet_tst_" + std::to_string(shape % 2 * shape)).c_str(), 5e-4);
+    }
+  }
+  EXPECT_EQ(main_loop(run.finish()).steps, 559);
+}
+
 TEST(Steps, OfTrainingAndEvaluationAreKeptApart) {
   for (const int evaluations : {10, 40}) {
     ScriptedRun run;

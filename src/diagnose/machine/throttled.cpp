@@ -254,7 +254,8 @@ class Clocks {
                 },
                 0.5);
     if (const auto watts = steady.typical(&ClockReading::watts);
-        watts && !laptop() && *watts < early_cap_power_share * clocks_.limit_watts.value_or(0))
+        watts && !laptop() && may_have_had_steady_load() &&
+        *watts < early_cap_power_share * clocks_.limit_watts.value_or(0))
       return say(advice, "early-cap", steady,
                  "A power cap slows the GPU, though it draws far less than its limit.",
                  "Look at the power supplies, the GPU's cables and any power capping in the BMC. "
@@ -305,6 +306,16 @@ class Clocks {
                "Check fans, dust, airflow and the room's temperature. Then watch it under load:");
   }
 
+  /// A trace's readings do not say how long the load had lasted, but its loops do.
+  [[nodiscard]] bool may_have_had_steady_load() const {
+    constexpr double least_seconds = 3, least_busy = 0.9;
+    return !record_.program ||
+           std::ranges::any_of(record_.program->loops, [&](const record::Loop& loop) {
+             return loop.gpu == gpu_.index &&
+                    loop.budget.kernels >=
+                        std::max(least_seconds, least_busy * loop.budget.total());
+           });
+  }
   [[nodiscard]] Readings unexplained() const {
     return all_.where([](const ClockReading& reading) {
       return reading.reasons &&

@@ -41,7 +41,7 @@ Verdict judge(const Subject& subject) {
                                 stall.name.value_or("allocations"),
                                 time_text(stall.seconds / static_cast<double>(stall.count)))},
        .fix = advice_for(framework_of(subject)),
-       .seconds_lost = stall.seconds},
+       .seconds_lost = stall.seconds + launches_delayed_by_reallocation(subject)},
       sites);
 }
 

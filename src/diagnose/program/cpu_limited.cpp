@@ -13,6 +13,8 @@ Verdict judge(const Subject& subject) {
   const record::Profile& work = subject.work;
   const double stalled = work.stalls.host_work.seconds - waiting_seconds(work) +
                          launch_loss(subject).seconds + wait_loss(subject).seconds;
+  // A framework's way to a launch makes a long gap only because it is interrupted.
+  const double stretched = seconds_doing(work.stalls.host_work, record::Doing::framework);
   const record::Cpus cpus = subject.program.cpus.value_or(record::Cpus{});
   const bool has_quota = cpus.usable < cpus.in_affinity;
   Finding finding{
@@ -33,8 +35,16 @@ Verdict judge(const Subject& subject) {
       .commands = {fmt::format(
           "OMP_NUM_THREADS={} YOUR_PROGRAM",
           std::max(cpus.usable / (2LL * subject.program.processes.value_or(1) + 1), 1LL))},
-      .seconds_lost = share * stalled,
+      .seconds_lost = share * stalled + (1 - share) * stretched,
       .upper_bound = true};
+  const int in_machine = subject.record.host.cpus.value_or(0);
+  if (!has_quota && cpus.in_affinity > 0 && 2 * cpus.in_affinity <= in_machine) {
+    finding.fix = fmt::format(
+        "It is bound to {} of the machine's {} CPUs, and so are its children. Widen that in "
+        "taskset, sched_setaffinity, --cpus-per-task or --cpuset-cpus; or run fewer threads and "
+        "workers:",
+        cpus.in_affinity, in_machine);
+  }
   const bool in_launches = work.stalls.launches.seconds > work.stalls.host_work.seconds;
   finding.sites =
       in_launches ? sites_outside_model(work.stalls.launches) : sites_of(work.stalls.host_work);

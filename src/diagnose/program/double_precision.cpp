@@ -52,10 +52,11 @@ Verdict judge(const Subject& subject) {
     const record::KernelClass kind = record::classify_kernel(kernel.name);
     const bool multiplies =
         kind.job == record::Job::product || kind.job == record::Job::convolution;
-    // A user's kernel may compute in doubles whatever its arguments, which only the counters show.
+    // A user's kernel may compute in doubles whatever its arguments, and a compiler's has no type
+    // in its name. Only the counters show those.
     const bool bound = kind.doubles
                            ? multiplies || counted || (!counters && ratio > ratio_of_data_centre)
-                           : counted && !kind.from_library;
+                           : counted && (!kind.from_library || kind.compiled);
     // A library's other kernels only move half the bytes.
     const double gain =
         multiplies || counted || !kind.from_library ? std::min<double>(ratio, largest_gain) : 2;

@@ -56,6 +56,24 @@ Framework framework_of(const Subject& subject) {
   return profiled ? Framework::pytorch : Framework::cuda;
 }
 
+Trainer trainer_of(const record::Site& site) {
+  const std::string package = site.package.value_or("");
+  if (package == "transformers" && site.calling == "trainer.train") return Trainer::transformers;
+  return package.ends_with("lightning") && site.calling == "trainer.fit" ? Trainer::lightning
+                                                                         : Trainer::none;
+}
+
+Trainer trainer_of(const Subject& subject) {
+  const record::Stalls& stalls = subject.work.stalls;
+  for (const record::Stall* stall :
+       {&stalls.launches, &stalls.waits, &stalls.small_copies, &stalls.host_work}) {
+    for (const record::Site& site : stall->sites) {
+      if (trainer_of(site) != Trainer::none) return trainer_of(site);
+    }
+  }
+  return Trainer::none;
+}
+
 bool is_compiled(const Subject& subject) {
   return std::ranges::any_of(subject.work.kernels, [](const record::KernelUse& kernel) {
     return record::classify_kernel(kernel.name).compiled;

@@ -12,6 +12,12 @@ Framework framework_of(const std::string& kernel);
 /// By whose kernels it runs, or else whose code it was sampled in.
 Framework framework_of(const Subject& subject);
 
+/// A library that runs the training loop itself, and is told how by its own options.
+enum class Trainer : std::uint8_t { none, transformers, lightning };
+
+Trainer trainer_of(const record::Site& site);
+Trainer trainer_of(const Subject& subject);
+
 /// Whether torch.compile or XLA made some of its kernels.
 bool is_compiled(const Subject& subject);
 

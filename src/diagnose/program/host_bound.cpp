@@ -16,6 +16,7 @@ constexpr auto share_of_kind = &std::pair<const Doing, double>::second;
 /// Other rules speak of these.
 bool is_hosts_work(const Subject& subject, const record::Site& site) {
   const Doing doing = site.doing;
+  if (doing == Doing::framework && starved_share(subject) > 0) return false;
   return !ends_with_pinning(subject.work, site) && doing != Doing::collective &&
          (doing != Doing::waiting || trains(subject.work)) &&
          (doing != Doing::loading || subject.loop != nullptr);
@@ -40,8 +41,11 @@ void advise_workers(const Subject& subject, Finding& finding) {
   finding.upper_bound = !cpus || *finding.seconds_lost > 1.2 * loading;
   finding.fix = "Make the batches in worker processes" +
                 (cpus ? fmt::format("; this one may use {} CPUs:", cpus->usable) : ":");
-  finding.code = {fmt::format(
-      "DataLoader(..., num_workers={}, pin_memory=True, persistent_workers=True)", workers)};
+  finding.code = {
+      trainer_of(subject) == Trainer::transformers
+          ? fmt::format("TrainingArguments(..., dataloader_num_workers={})", workers)
+          : fmt::format("DataLoader(..., num_workers={}, pin_memory=True, persistent_workers=True)",
+                        workers)};
 }
 
 /// `gpuwhy fix` spreads large copies into pinned memory over the spare CPUs.
@@ -180,7 +184,8 @@ Verdict judge(const Subject& subject) {
   const auto first =
       std::ranges::find(stall.sites, placed ? sites.front().where : "", &record::Site::where);
   if (placed && first->inside && doing == Doing::loader) {
-    finding.evidence.push_back(fmt::format("The slowest part is {}.", *first->inside));
+    finding.evidence.push_back(
+        fmt::format("The slowest part is {}{}.", *first->inside, from(first->callback)));
   } else if (placed && first->calling) {
     finding.evidence.push_back(
         fmt::format("That {} calls {}{}.", text::has(first->where, ":") ? "line" : "code",

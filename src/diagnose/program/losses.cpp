@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "diagnose/program/sites.hpp"
+#include "text/strings.hpp"
 
 namespace gpuwhy::diagnose::traced {
 namespace {
@@ -47,6 +48,17 @@ Loss wait_loss(const Subject& subject) {
 Loss small_copy_loss(const Subject& subject) {
   return less_tracer(subject.program, subject.work.stalls.small_copies,
                      &record::OperationCosts::copy_seconds, 0);
+}
+
+double launches_delayed_by_reallocation(const Subject& subject) {
+  const record::Stall& stall = subject.work.stalls.reallocations;
+  if (subject.steps() == 0 || stall.count < subject.steps()) return 0;
+  double in_calls = 0;
+  for (const record::CallUse& call : subject.work.calls) {
+    if (text::has_any(call.name, {"Malloc", "MemAlloc", "Free"}) && !call.name.ends_with("Async"))
+      in_calls += call.use.seconds;
+  }
+  return std::min(std::max(in_calls - stall.seconds, 0.0), launch_loss(subject).seconds);
 }
 
 double untraced_seconds(const Subject& subject) {

@@ -24,6 +24,10 @@ Loss launch_loss(const Subject& subject);
 Loss wait_loss(const Subject& subject);
 Loss small_copy_loss(const Subject& subject);
 
+/// The part of a loop's launch gaps that is due to reallocating: such calls hold the host up while
+/// kernels run too, and its launches then come late.
+double launches_delayed_by_reallocation(const Subject& subject);
+
 /// The wall time, less all that is known to be the tracer's.
 double untraced_seconds(const Subject& subject);
 

@@ -9,6 +9,8 @@ namespace {
 
 // Fewer are the ends of a program's phases.
 constexpr std::uint64_t fewest_waits = 10;
+// Two for the loss, and one for each tensor of a batch. More come from the model.
+constexpr std::uint64_t waits_of_trainer = 8;
 
 bool mostly_solves(const record::Profile& work) {
   double solving = 0;
@@ -31,7 +33,15 @@ void advise(const Subject& subject, bool often, Finding& finding) {
   // PyTorch ends each blocking copy with this call.
   const bool uploads = subject.work.stalls.waits.name == "cudaStreamSynchronize" &&
                        waits_with_copies(subject.work, record::Direction::up);
-  if (mostly_solves(subject.work)) {
+  const auto& sites = subject.work.stalls.waits.sites;
+  if (!sites.empty() && subject.work.stalls.waits.count <= waits_of_trainer * subject.steps() &&
+      trainer_of(sites.front()) == Trainer::transformers) {
+    finding.fix =
+        "The Trainer reads the loss in every step to leave NaN out of its log, and waits for each "
+        "batch's upload. Turn both off, and log seldom:";
+    finding.code = {
+        R"(TrainingArguments(..., logging_nan_inf_filter=False, accelerator_config={"non_blocking": True}))"};
+  } else if (mostly_solves(subject.work)) {
     finding.fix =
         "A solver waits within each call, to read its status. Give it a batch of matrices at once, "
         "and read results only when they are needed.";

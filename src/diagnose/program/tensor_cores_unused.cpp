@@ -13,7 +13,17 @@ constexpr double least_mean_seconds = 30e-6;
 // single precision. Others reach about 4 times, in half precision.
 constexpr double data_centre_gain = 8, other_gain = 4;
 
-void advise(Framework framework, bool has_tf32, bool in_convolutions, Finding& finding) {
+std::string mixed_precision_line(Trainer trainer, bool has_bfloat) {
+  if (trainer == Trainer::transformers)
+    return fmt::format("TrainingArguments(..., {}=True)", has_bfloat ? "bf16" : "fp16");
+  if (trainer == Trainer::lightning)
+    return fmt::format(R"(Trainer(..., precision="{}-mixed"))", has_bfloat ? "bf16" : "16");
+  return fmt::format(R"(with torch.autocast("cuda", torch.{}): ...)",
+                     has_bfloat ? "bfloat16" : "float16");
+}
+
+void advise(const Subject& subject, bool has_tf32, bool in_convolutions, Finding& finding) {
+  const Framework framework = framework_of(subject);
   const char* half = has_tf32 ? "bfloat16" : "float16";
   finding.fix = has_tf32 ? "Allow TF32, or for more compute in bfloat16."
                          : "Compute in float16, and scale the loss when training.";
@@ -22,7 +32,7 @@ void advise(Framework framework, bool has_tf32, bool in_convolutions, Finding& f
     if (has_tf32)
       finding.code = {in_convolutions ? "torch.backends.cudnn.allow_tf32 = True"
                                       : R"(torch.set_float32_matmul_precision("high"))"};
-    finding.code.push_back(fmt::format(R"(with torch.autocast("cuda", torch.{}): ...)", half));
+    finding.code.push_back(mixed_precision_line(trainer_of(subject), has_tf32));
   } else if (framework == Framework::jax && has_tf32) {
     finding.code = {R"(jax.config.update("jax_default_matmul_precision", "tensorfloat32"))"};
   } else if (framework == Framework::tensorflow) {
@@ -84,7 +94,7 @@ Verdict judge(const Subject& subject) {
                                            share_text(counters->tensor)));
   if (major >= 8 && gain == other_gain)
     finding.evidence.emplace_back("That is in half precision; on this GPU, TF32 gains much less.");
-  advise(framework_of(subject), major >= 8, in_convolutions, finding);
+  advise(subject, major >= 8, in_convolutions, finding);
   // The line that reaches the estimate comes first.
   if (gain == other_gain) std::ranges::reverse(finding.code);
   return finding;

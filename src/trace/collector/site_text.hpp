@@ -11,9 +11,9 @@
 // first, which gpuwhy looks up later. A Python one is a line for each field, after an empty line.
 namespace gpuwhy::collector {
 
-inline constexpr std::array python_site_fields{&record::Site::function,
-                                               &record::Site::outside_model, &record::Site::calling,
-                                               &record::Site::inside, &record::Site::package};
+inline constexpr std::array python_site_fields{
+    &record::Site::function, &record::Site::outside_model, &record::Site::callback,
+    &record::Site::calling,  &record::Site::inside,        &record::Site::package};
 
 inline std::string site_text(const record::Site& site) {
   std::string text(1, '\n');
