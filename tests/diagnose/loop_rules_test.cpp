@@ -86,6 +86,17 @@ TEST(LoopRules, AStepFullOfWaitsIsNotToldToUseAGraph) {
               AllOf(HasSubstr("batched"), Not(HasSubstr("reduce-overhead"))));
 }
 
+TEST(LoopRules, ReadingValuesOneByOneIsWaitingInPyTorchAndCopyingElsewhere) {
+  const auto reading_after = [](const char* kernel) {
+    return verdicts(looping(30, [=](ScriptedRun& run) {
+      run.kernel(kernel, 1e-3);
+      for (int value = 0; value < 500; ++value) run.read_value();
+    }));
+  };
+  EXPECT_THAT(reading_after(kernels::torch_norm), ElementsAre("over-sync fault"));
+  EXPECT_THAT(reading_after("classify(float*)"), ElementsAre("small-copies fault"));
+}
+
 TEST(LoopRules, AServerMayWaitButTrainingMayNot) {
   EXPECT_THAT(verdicts(starved_by(Doing::waiting, "argmax")),
               ElementsAre("waiting-for-work normal"));

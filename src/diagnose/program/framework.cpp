@@ -92,6 +92,19 @@ bool blame_anomaly_detection(const Subject& subject, Finding& finding) {
   return true;
 }
 
+bool reads_values_singly(const Subject& subject) {
+  constexpr std::uint64_t largest_value = 16;
+  std::uint64_t reads = 0;
+  for (const record::CopyUse& copy : subject.work.copies) {
+    if (copy.direction == record::Direction::down && copy.bytes <= largest_value * copy.use.count)
+      reads += copy.use.count;
+  }
+  const record::Stalls& stalls = subject.work.stalls;
+  return stalls.small_copies.seconds > stalls.waits.seconds &&
+         reads > stalls.waits.count + stalls.small_copies.count / 2 &&
+         framework_of(subject) == Framework::pytorch;
+}
+
 bool could_use_fix(const Subject& subject) {
   return subject.program.remedies != true && has_remedies(subject.record);
 }

@@ -25,6 +25,9 @@ bool is_compiled(const Subject& subject);
 /// operation and waits after each, which no other remedy undoes.
 bool blame_anomaly_detection(const Subject& subject, Finding& finding);
 
+/// Whether its runs of small copies are PyTorch's .item() and the like, which are waits.
+bool reads_values_singly(const Subject& subject);
+
 /// Whether it could run under `gpuwhy fix`, and does not yet.
 bool could_use_fix(const Subject& subject);
 

@@ -27,14 +27,14 @@ bool waits_with_copies(const record::Profile& work, record::Direction direction)
   return 2 * copies >= work.stalls.waits.count;
 }
 
-void advise(const Subject& subject, bool often, Finding& finding) {
+void advise(const Subject& subject, const record::Stall& stall, bool often, Finding& finding) {
   const Framework framework = framework_of(subject);
   const bool reads = waits_with_copies(subject.work, record::Direction::down);
   // PyTorch ends each blocking copy with this call.
-  const bool uploads = subject.work.stalls.waits.name == "cudaStreamSynchronize" &&
+  const bool uploads = stall.name == "cudaStreamSynchronize" &&
                        waits_with_copies(subject.work, record::Direction::up);
-  const auto& sites = subject.work.stalls.waits.sites;
-  if (!sites.empty() && subject.work.stalls.waits.count <= waits_of_trainer * subject.steps() &&
+  const auto& sites = stall.sites;
+  if (!sites.empty() && stall.count <= waits_of_trainer * subject.steps() &&
       trainer_of(sites.front()) == Trainer::transformers) {
     finding.fix =
         "The Trainer reads the loss in every step to leave NaN out of its log, and waits for each "
@@ -75,12 +75,17 @@ void advise(const Subject& subject, bool often, Finding& finding) {
 }
 
 Verdict judge(const Subject& subject) {
-  const record::Stall& stall = subject.work.stalls.waits;
+  record::Stall stall = subject.work.stalls.waits;
+  Loss loss = wait_loss(subject);
+  if (reads_values_singly(subject)) {
+    const Loss of_reads = small_copy_loss(subject);
+    loss = {loss.seconds + of_reads.seconds, of_reads.uncertain};
+    stall = subject.work.stalls.small_copies;
+  }
   const std::uint64_t steps = subject.steps();
   if (stall.count < (steps > 0 ? std::min(steps, fewest_waits) : fewest_waits) ||
       !gaps_are_real(subject))
     return std::nullopt;
-  const Loss loss = wait_loss(subject);
   const std::vector<SiteShare> sites = sites_of(stall);
   const bool often = steps > 0 && stall.count >= 3 * steps;
   const std::string times = often ? fmt::format("{} times a step", stall.count / steps)
@@ -93,7 +98,7 @@ Verdict judge(const Subject& subject) {
                                time_text(loss.seconds / static_cast<double>(stall.count)))},
       .seconds_lost = loss.seconds * (1 - starved_share(subject)),
       .upper_bound = loss.uncertain};
-  if (!blame_anomaly_detection(subject, finding)) advise(subject, often, finding);
+  if (!blame_anomaly_detection(subject, finding)) advise(subject, stall, often, finding);
   return with_sites(std::move(finding), sites);
 }
 

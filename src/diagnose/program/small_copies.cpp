@@ -10,9 +10,18 @@ namespace {
 // Fewer are a program's arguments and results.
 constexpr std::uint64_t fewest_copies = 50;
 
+/// over-sync judges only the loops of a program that has any.
+bool is_left_to_over_sync(const Subject& subject) {
+  std::uint64_t in_loops = 0;
+  for (const record::Loop& loop : subject.program.loops) in_loops += loop.stalls.small_copies.count;
+  return reads_values_singly(subject) &&
+         (subject.program.loops.empty() || 2 * in_loops > subject.work.stalls.small_copies.count);
+}
+
 Verdict judge(const Subject& subject) {
   const record::Stall& stall = subject.work.stalls.small_copies;
-  if (stall.count < fewest_copies || !gaps_are_real(subject)) return std::nullopt;
+  if (stall.count < fewest_copies || !gaps_are_real(subject) || is_left_to_over_sync(subject))
+    return std::nullopt;
   double bytes = 0;
   double count = 0;
   for (const record::CopyUse& copy : subject.work.copies) {
