@@ -68,10 +68,16 @@ bool has(const Findings& findings, std::string_view id) {
 /// Leaves out those that others among them imply, and puts the costliest first.
 void settle(Findings& findings) {
   for (const ProgramRule* rule : table) {
-    if (std::ranges::any_of(rule->implied_by, [&](const ProgramRule* other) {
-          return other != nullptr && has(findings, other->id);
-        }))
-      std::erase_if(findings, [&](const Finding& finding) { return finding.id == rule->id; });
+    const auto own = std::ranges::find(findings, rule->id, &Finding::id);
+    if (own == findings.end()) continue;
+    // A small loss does not explain a far larger one.
+    const auto explains = [&](const ProgramRule* other) {
+      if (other == nullptr) return false;
+      const auto cause = std::ranges::find(findings, other->id, &Finding::id);
+      return cause != findings.end() &&
+             2 * cause->seconds_lost.value_or(0) >= own->seconds_lost.value_or(0);
+    };
+    if (std::ranges::any_of(rule->implied_by, explains)) findings.erase(own);
   }
   std::ranges::stable_sort(findings, std::greater(), &Finding::seconds_lost);
 }

@@ -33,9 +33,13 @@ struct Catalog {
   [[nodiscard]] std::optional<std::string> name(std::uint32_t number) const;
   [[nodiscard]] std::optional<std::string> site_text(std::uint32_t number) const;
   const record::KernelClass& class_of(std::uint32_t name);
+  /// Numba numbers each compilation of a function in its name. They are one kernel to the user.
+  std::uint32_t first_version_of(std::uint32_t name);
 
  private:
   std::vector<record::KernelClass> classes_;
+  std::vector<std::uint32_t> first_versions_;
+  std::map<std::string, std::uint32_t> versioned_;
 };
 
 }  // namespace gpuwhy::timeline

@@ -147,7 +147,11 @@ std::optional<Pattern> assess(std::span<const Mark> marks, double busy_seconds,
     if (seen.example->normalises) pattern.normalisations = std::max(pattern.normalisations, usual);
     if (seen.example->is_kernel) ++pattern.kernels;
     pattern.multiplies = pattern.multiplies || seen.example->multiplies;
-    pattern.is_whole_step = pattern.is_whole_step || seen.example->of_whole_step;
+    if (seen.example->of_whole_step) {
+      pattern.only_reads_numbers =
+          seen.example->reads_numbers && (pattern.only_reads_numbers || !pattern.is_whole_step);
+      pattern.is_whole_step = true;
+    }
   }
   if (((around_loop && pattern.is_whole_step) || is_one_layer(pattern)) &&
       pattern.symbols.size() >= fewest_new_symbols) {
@@ -155,12 +159,29 @@ std::optional<Pattern> assess(std::span<const Mark> marks, double busy_seconds,
       explain(symbol, symbols[symbol], symbols[symbol].total);
   }
   if (pattern.kernels == 0) return std::nullopt;
+  pattern.steady_length = steady_marks / static_cast<double>(ends.size());
+  pattern.seconds_a_stretch = pattern.steady_seconds / static_cast<double>(ends.size());
   std::ranges::sort(pattern.symbols);
   std::ranges::sort(pattern.common_symbols);
   pattern.is_whole_step = pattern.is_whole_step || pattern.symbols.size() >= symbols_of_whole_step;
   pattern.weight = std::min(steady_marks / static_cast<double>(marks.size()), 1.0) +
                    std::min(pattern.steady_seconds / busy_seconds, 1.0);
   return pattern;
+}
+
+/// Whether a rarer marker only reports on a simulation now and then, with a reduction or two. The
+/// like after a network's layers would be its head.
+bool is_logging(const Pattern& rarer, const Pattern& chosen, std::size_t times) {
+  constexpr std::size_t fewest_steps_between = 5, most_new_kernels = 8;
+  constexpr double little_more = 1.1;
+  // Products whose shapes change are among the unsteady kernels.
+  const bool may_be_network = rarer.multiplies || rarer.attentions > 0 ||
+                              rarer.normalisations > 0 ||
+                              rarer.steady_length < 0.9 * rarer.usual_length;
+  return rarer.only_reads_numbers && !may_be_network && times >= fewest_steps_between &&
+         rarer.kernels <= chosen.kernels + most_new_kernels &&
+         rarer.seconds_a_stretch <
+             little_more * rarer.usual_length / chosen.usual_length * chosen.seconds_a_stretch;
 }
 
 /// Whether a rarer marker's stretches are the steps, and those of `chosen` only parts of them. Each
@@ -176,6 +197,7 @@ bool encloses(const Pattern& rarer, const Pattern& chosen, std::size_t times) {
   // Changing shapes leave much of a step unsteady, and a few longer stretches may agree by chance.
   if (chosen.is_whole_step && chosen.regularity >= regular_share)
     return chosen.weight < most_of_the_work && rarer.weight > far_more * chosen.weight;
+  if (is_logging(rarer, chosen, times)) return false;
   const std::size_t symbols = chosen.symbols.size();
   // Logging and tests for convergence read something, or wait. What begins and ends the run of a
   // network's cells need not.

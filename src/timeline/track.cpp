@@ -71,11 +71,13 @@ void Track::preview(const Event& event, const Event* partner) {
     mark.symbol = static_cast<std::uint32_t>(event.direction) +
                   (event.amount <= record::largest_small_copy ? 3 : 0);
     mark.is_copy = true;
+    mark.reads_numbers =
+        event.direction == Direction::down && event.amount <= record::largest_small_copy;
     // Frameworks upload single numbers within any layer.
     mark.of_whole_step = event.direction == Direction::down ||
                          (event.direction == Direction::up && event.amount > largest_number);
   } else {
-    mark.symbol = kernel_symbol(event.name, in_graph);
+    mark.symbol = kernel_symbol(catalog_->first_version_of(event.name), in_graph);
     mark.is_graph = in_graph;
     mark.is_kernel = in_graph || event.kind == Kind::kernel;
     const record::KernelClass& kind = catalog_->class_of(event.name);

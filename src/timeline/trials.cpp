@@ -40,6 +40,9 @@ bool TimedTrials::includes(const Event& event, Catalog& catalog) {
     timing_ = true;
   } else if (timing_) {
     candidate_ = event.name;
+  } else if (event.name != candidate_) {
+    // The host may be in its next search while the GPU still runs the steps before that.
+    candidate_ = 0;
   }
   return timing_ || event.name == candidate_;
 }

@@ -106,6 +106,24 @@ TEST(KernelRules, ALowDrawUnderAPowerCapCountsOnlyInALongSteadyLoop) {
   EXPECT_FALSE(capped(50, 0.1));
 }
 
+TEST(KernelRules, ConvolutionsInDoublesAlsoMissTheTensorCores) {
+  record::Record record = running({"void cudnn::detail::dgrad_engine<256>(double const*)"});
+  record.gpus[0].double_ratio = 2;
+  EXPECT_NEAR(*first(record).seconds_lost, 0.2 * 7 / 8, 1e-3);
+  record.gpus[0].compute_capability = "7.0";
+  EXPECT_NEAR(*first(record).seconds_lost, 0.2 / 2, 1e-3);
+}
+
+TEST(KernelRules, TheProductWithinAWinogradConvolutionIsCudnnsChoice) {
+  const char* transform = "cudnn::winograd_nonfused::winogradForwardData9x9_5x5<float, float>";
+  const char* fast = "sm90_xmma_fprop_implicit_gemm_f32f32_tf32f32_f32";
+  const char* product = kernels::plain_product;
+  EXPECT_THAT(verdicts(running({fast, transform, transform, product, transform})), IsEmpty());
+  EXPECT_THAT(first(running({transform, transform, product, transform})).summary,
+              HasSubstr("Convolutions"));
+  EXPECT_THAT(first(running({fast, product})).summary, HasSubstr("Matrix products"));
+}
+
 TEST(KernelRules, DoublesThatMemoryLimitsMatterOnlyWhereTheyAreFarSlower) {
   record::Record record = running({"relax(double*, int)"});
   record.gpus[0].double_ratio = 2;

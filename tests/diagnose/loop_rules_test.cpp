@@ -97,6 +97,29 @@ TEST(LoopRules, ReadingValuesOneByOneIsWaitingInPyTorchAndCopyingElsewhere) {
   EXPECT_THAT(reading_after("classify(float*)"), ElementsAre("small-copies fault"));
 }
 
+TEST(LoopRules, ASmallLossDoesNotHideAFarLargerOneThatItUsuallyImplies) {
+  record::Record record = starved_by(Doing::own_code);
+  record::Loop& loop = record.program->loops.at(0);
+  loop.stalls.host_work = {};
+  loop.stalls.compiling = {.count = 3, .seconds = 0.2};
+  loop.stalls.reallocations = {.count = 100, .seconds = 1.5};
+  EXPECT_THAT(verdicts(record), ElementsAre("alloc-churn fault", "recompiling advice"));
+  loop.stalls.reallocations.seconds = 0.2;
+  EXPECT_THAT(verdicts(record), ElementsAre("recompiling advice"));
+}
+
+TEST(LoopRules, CompilingWithoutALoopIsNamedWithItsLine) {
+  ScriptedRun run;
+  for (const char* kernel : {"first", "second"}) {
+    run.sampled(2, Doing::compiling);
+    run.kernel(kernel, 1e-3);
+  }
+  const diagnose::Finding finding = first(run.finish());
+  EXPECT_EQ(finding.id, "outside-cuda");
+  EXPECT_THAT(finding.evidence,
+              ElementsAre(AllOf(HasSubstr("is compiling"), HasSubstr("train.py:45"))));
+}
+
 TEST(LoopRules, AServerMayWaitButTrainingMayNot) {
   EXPECT_THAT(verdicts(starved_by(Doing::waiting, "argmax")),
               ElementsAre("waiting-for-work normal"));

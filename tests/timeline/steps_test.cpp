@@ -4,6 +4,7 @@
 #include <map>
 
 #include "support/scripted_run.hpp"
+#include "timeline/trials.hpp"
 
 namespace gpuwhy::test {
 namespace {
@@ -67,6 +68,29 @@ TEST(Steps, AreAllCountedThoughEachShapeHasAProductKernelOfItsOwn) {
     }
   }
   EXPECT_EQ(main_loop(run.finish()).steps, 559);
+}
+
+TEST(Steps, OfASimulationAreNotTheStretchesBetweenItsProgressLines) {
+  for (const int every : {10, 30}) {
+    ScriptedRun run;
+    for (int step = 1; step <= 120; ++step) {
+      for (const char* name : {"advect", "diffuse"}) run.kernel(name, 1e-3);
+      if (step % every != 0) continue;
+      for (const char* name : {"absolute", "reduce_blocks", "reduce_last"}) run.kernel(name, 1e-4);
+      run.read_value();
+    }
+    EXPECT_EQ(main_loop(run.finish()).steps, 119) << every;
+  }
+}
+
+TEST(Steps, AreFoundThoughNumbaCompilesItsKernelAnewForEach) {
+  ScriptedRun run;
+  for (int step = 1; step <= 20; ++step) {
+    run.sampled(0.1, record::Doing::compiling);
+    run.kernel(("sweep[abi:v" + std::to_string(step) + "](Array<float, 1>)").c_str(), 1e-3);
+    run.read_value();
+  }
+  EXPECT_THAT(verdicts(run.finish()), testing::ElementsAre("recompiling fault"));
 }
 
 TEST(Steps, OfTrainingAndEvaluationAreKeptApart) {
@@ -473,6 +497,30 @@ TEST(Steps, AreNotTritonsTimedCandidates) {
   const record::Record record = run.finish();
   EXPECT_EQ(record.program->loops.size(), 1);
   EXPECT_NEAR(static_cast<double>(main_loop(record).steps), 200, 1);
+}
+
+TEST(Steps, ThatRunWhileTheHostIsInItsNextSearchAreNoCandidates) {
+  ScriptedRun run;
+  for (int search = 0; search < 4; ++search) {
+    run.sampled(0.01, record::Doing::compiling);
+    for (int trial = 0; trial < 20; ++trial) {
+      for (const char* name : {"FillFunctor<int>", "rms_norm"}) run.kernel(name, 1e-4);
+    }
+    run.wait();
+    run.call("cudaEventElapsedTime", 1e-6);
+    for (int step = 0; step < 50; ++step) {
+      for (const char* name : {"project", "rms_norm"}) run.kernel(name, 1e-4);
+    }
+    run.wait();
+  }
+  timeline::TimedTrials trials;
+  std::ranges::stable_sort(run.events, {}, &timeline::Event::start);
+  int kept = 0;
+  for (const timeline::Event& event : run.events) {
+    if (!trials.includes(event, run.timeline.catalog()) && event.kind == timeline::Kind::kernel)
+      ++kept;
+  }
+  EXPECT_EQ(kept, 4 * 50 * 2);
 }
 
 TEST(Steps, ThatTheFrameworkLaunchesLateNowAndThenHoldNoWorkOfTheHost) {

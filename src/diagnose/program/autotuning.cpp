@@ -21,9 +21,8 @@ bool tries_kernels(const Subject& subject) {
 
 /// The lines that called a kernel under @triton.autotune, which then timed it.
 std::vector<SiteShare> triton_searches(const Subject& subject) {
-  const auto searches = [](const record::Site& site) { return site.calling == "autotuner._bench"; };
-  std::vector<SiteShare> sites = sites_of(subject.work.stalls.waits, searches);
-  return sites.empty() ? sites_of(subject.work.stalls.compiling, searches) : sites;
+  std::vector<SiteShare> sites = sites_of(subject.work.stalls.waits, is_tritons_search);
+  return sites.empty() ? sites_of(subject.work.stalls.compiling, is_tritons_search) : sites;
 }
 
 Verdict judge(const Subject& subject) {

@@ -48,6 +48,11 @@ Verdict judge(const Subject& subject) {
   const int ratio = least_ratio(gpu);
   const auto counters = counters_of(subject);
   const bool counted = counters && counters->fp64 >= least_activity;
+  // cuDNN uses TF32 by default.
+  const auto gains_tensor_cores = [&](const record::KernelClass& kind) {
+    constexpr int ampere = 8;
+    return kind.job == record::Job::convolution && gpu != nullptr && gpu->generation() >= ampere;
+  };
   const KernelLoss loss = sum_over_kernels(subject, [&](const record::KernelUse& kernel) {
     const record::KernelClass kind = record::classify_kernel(kernel.name);
     const bool multiplies =
@@ -58,16 +63,19 @@ Verdict judge(const Subject& subject) {
                            ? multiplies || counted || (!counters && ratio > ratio_of_data_centre)
                            : counted && (!kind.from_library || kind.compiled);
     // A library's other kernels only move half the bytes.
-    const double gain =
-        multiplies || counted || !kind.from_library ? std::min<double>(ratio, largest_gain) : 2;
+    const double gain = gains_tensor_cores(kind) ? largest_gain
+                        : multiplies || counted || !kind.from_library
+                            ? std::min<double>(ratio, largest_gain)
+                            : 2;
     return bound && kernel.use.mean() >= least_mean_seconds
                ? kernel.use.exposed_seconds * (1 - 1 / gain)
                : 0;
   });
   if (loss.worst == nullptr) return std::nullopt;
   // Without counters, only its name speaks of the arithmetic.
+  const record::KernelClass worst = record::classify_kernel(loss.worst->name);
   const bool uncertain =
-      !counted && record::classify_kernel(loss.worst->name).job != record::Job::product;
+      !counted && worst.job != record::Job::product && worst.job != record::Job::convolution;
   Finding finding{
       .summary = fmt::format("The arithmetic is in double precision in {}{}.", loss.subject(),
                              loss.sites.empty() ? "" : ", launched" + loss.origin()),
@@ -80,10 +88,11 @@ Verdict judge(const Subject& subject) {
       .seconds_lost = loss.seconds,
       .upper_bound = uncertain,
       // A solver that is written in doubles means it. Floats may do no more than halve the time.
-      .may_be_fault = (framework_of(subject) != Framework::cuda ||
-                       !record::classify_kernel(loss.worst->name).doubles) &&
+      .may_be_fault = (framework_of(subject) != Framework::cuda || !worst.doubles) &&
                       (!uncertain || 2 * loss.taken >= untraced_seconds(subject)),
       .sites = loss.sites};
+  if (gains_tensor_cores(worst))
+    finding.evidence.emplace_back("Convolutions then get the tensor cores as well.");
   if (counted)
     finding.evidence.push_back(fmt::format(
         "Its counters show the double-precision units {} active.", share_text(counters->fp64)));

@@ -74,6 +74,8 @@ Trainer trainer_of(const Subject& subject) {
   return Trainer::none;
 }
 
+bool is_tritons_search(const record::Site& site) { return site.calling == "autotuner._bench"; }
+
 bool is_compiled(const Subject& subject) {
   return std::ranges::any_of(subject.work.kernels, [](const record::KernelUse& kernel) {
     return record::classify_kernel(kernel.name).compiled;

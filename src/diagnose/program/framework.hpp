@@ -18,6 +18,9 @@ enum class Trainer : std::uint8_t { none, transformers, lightning };
 Trainer trainer_of(const record::Site& site);
 Trainer trainer_of(const Subject& subject);
 
+/// Whether @triton.autotune was compiling and timing candidates there.
+bool is_tritons_search(const record::Site& site);
+
 /// Whether torch.compile or XLA made some of its kernels.
 bool is_compiled(const Subject& subject);
 

@@ -114,7 +114,7 @@ void advise(const Subject& subject, Finding& finding) {
     finding.fix = "Run several steps in one jitted call with jax.lax.scan, or use larger batches.";
   } else if (framework == Framework::jax) {
     finding.fix =
-        fmt::format("{} the whole step, the optimizer's update included, into one call:",
+        fmt::format("{} the whole step, with any optimizer's update, into one call:",
                     subject.steps() > 0 ? "Compile" : "Unless it does so already, compile");
     finding.code = {"step = jax.jit(step)"};
   } else if (uses_graphs(subject)) {

@@ -2,6 +2,7 @@
 
 #include "diagnose/program/losses.hpp"
 #include "diagnose/program/sites.hpp"
+#include "text/strings.hpp"
 
 namespace gpuwhy::diagnose::traced {
 namespace {
@@ -29,6 +30,14 @@ Verdict judge(const Subject& subject) {
                   .evidence = {"Imports, reading input and compiling are the usual causes; a CPU "
                                "profiler shows which."},
                   .fix = "Use a CPU profiler."};
+  if (stalls.compiling.seconds > outside / 2) {
+    finding.sites = sites_of(stalls.compiling);
+    finding.evidence = {fmt::format(
+        "{} of it is compiling, in {}{}.", time_text(std::min(stalls.compiling.seconds, outside)),
+        text::counted(stalls.compiling.count, "pause"),
+        finding.sites.empty() ? "" : ", most of it" + from(finding.sites, "at"))};
+    return finding;
+  }
   const std::vector<SiteShare> sites = sites_of(stalls.pauses, [](const record::Site& site) {
     using enum record::Doing;
     return site.doing != other && site.doing != loading && site.doing != waiting;

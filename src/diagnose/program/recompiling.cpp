@@ -40,6 +40,9 @@ Verdict judge(const Subject& subject) {
   const record::Profile& work = subject.work;
   if (subject.steps() == 0) return std::nullopt;
   const record::Stall& stall = work.stalls.compiling;
+  if (!stall.sites.empty() && is_tritons_search(stall.sites.front()) &&
+      work.stalls.tuning.count >= record::fewest_searches)
+    return std::nullopt;
   // Where no sample shows a compiler, a module that is loaded in every other step does.
   const auto loads = std::ranges::find_if(work.calls, [&](const record::CallUse& call) {
     return text::has_any(call.name, {"ModuleLoad", "LibraryLoad"}) &&

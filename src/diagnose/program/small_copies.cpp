@@ -45,8 +45,7 @@ Verdict judge(const Subject& subject) {
                   ? "Pack them into one buffer and copy that, or submit them together with "
                     "cudaMemcpyBatchAsync."
                   : "Stack the values into one array and move that once, or make them on the GPU. "
-                    "Reading or setting a single element of a GPU array, as .item() does, is such "
-                    "a copy.",
+                    "Reading or setting a single element of a GPU array is such a copy.",
        .seconds_lost = loss.seconds - batched,
        .upper_bound = loss.uncertain},
       sites);

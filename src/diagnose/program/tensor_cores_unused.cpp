@@ -57,6 +57,18 @@ bool convolves_in_tf32(const record::Profile& work) {
   return 10 * in_tf32 > all;
 }
 
+/// cuDNN's Winograd and FFT convolutions are three transforms around one plain product.
+bool products_are_cudnns(const record::Profile& work) {
+  std::uint64_t transforms = 0;
+  std::uint64_t products = 0;
+  for (const record::KernelUse& kernel : work.kernels) {
+    const record::KernelClass kind = record::classify_kernel(kernel.name);
+    if (kind.job == record::Job::product && kind.without_tensor_cores) products += kernel.use.count;
+    if (text::has_any(kernel.name, {"winograd_nonfused", "fft2d_"})) transforms += kernel.use.count;
+  }
+  return 3 * products <= transforms;
+}
+
 Verdict judge(const Subject& subject) {
   const Gpu* gpu = subject.gpu();
   if (gpu == nullptr) return std::nullopt;
@@ -68,10 +80,14 @@ Verdict judge(const Subject& subject) {
     return std::nullopt;
   const double gain = capability.ends_with(".0") && major < 12 ? data_centre_gain : other_gain;
   const bool tf32_allowed = convolves_in_tf32(subject.work);
+  const auto convolves = [by_cudnn =
+                              products_are_cudnns(subject.work)](const record::KernelUse& kernel) {
+    return by_cudnn || record::classify_kernel(kernel.name).job == record::Job::convolution;
+  };
   const KernelLoss loss = sum_over_kernels(subject, [&](const record::KernelUse& kernel) {
     const record::KernelClass kind = record::classify_kernel(kernel.name);
     const bool could = kind.without_tensor_cores && kernel.use.mean() >= least_mean_seconds &&
-                       !(tf32_allowed && kind.job == record::Job::convolution);
+                       !(tf32_allowed && convolves(kernel));
     return could ? kernel.use.exposed_seconds * (1 - 1 / gain) : 0;
   });
   if (loss.worst == nullptr) return std::nullopt;
@@ -80,8 +96,7 @@ Verdict judge(const Subject& subject) {
   if (counters && counters->tensor > 1.05 - loss.taken / subject.work.budget.kernels)
     return std::nullopt;
 
-  const bool in_convolutions =
-      record::classify_kernel(loss.worst->name).job == record::Job::convolution;
+  const bool in_convolutions = convolves(*loss.worst);
   Finding finding{
       .summary = fmt::format("{}{} run in single precision, without the tensor cores.",
                              in_convolutions ? "Convolutions" : "Matrix products", loss.origin()),
