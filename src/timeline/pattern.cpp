@@ -141,6 +141,8 @@ std::optional<Pattern> assess(std::span<const Mark> marks, double busy_seconds,
     double explained = 0;
     for (const double count : seen.counts) explained += std::min(count, usual);
     explain(symbol, seen, explained);
+    pattern.steady_length += usual;
+    pattern.seconds_a_stretch += usual * seen.seconds / seen.total;
     pattern.replays_graph = pattern.replays_graph || seen.example->is_graph;
     pattern.optimises = pattern.optimises || seen.example->optimises;
     if (seen.example->attends) pattern.attentions = std::max(pattern.attentions, usual);
@@ -159,8 +161,6 @@ std::optional<Pattern> assess(std::span<const Mark> marks, double busy_seconds,
       explain(symbol, symbols[symbol], symbols[symbol].total);
   }
   if (pattern.kernels == 0) return std::nullopt;
-  pattern.steady_length = steady_marks / static_cast<double>(ends.size());
-  pattern.seconds_a_stretch = pattern.steady_seconds / static_cast<double>(ends.size());
   std::ranges::sort(pattern.symbols);
   std::ranges::sort(pattern.common_symbols);
   pattern.is_whole_step = pattern.is_whole_step || pattern.symbols.size() >= symbols_of_whole_step;
