@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
+#include <utility>
 
 namespace gpuwhy::timeline {
 namespace {
@@ -149,11 +150,7 @@ std::optional<Pattern> assess(std::span<const Mark> marks, double busy_seconds,
     if (seen.example->normalises) pattern.normalisations = std::max(pattern.normalisations, usual);
     if (seen.example->is_kernel) ++pattern.kernels;
     pattern.multiplies = pattern.multiplies || seen.example->multiplies;
-    if (seen.example->of_whole_step) {
-      pattern.only_reads_numbers =
-          seen.example->reads_numbers && (pattern.only_reads_numbers || !pattern.is_whole_step);
-      pattern.is_whole_step = true;
-    }
+    pattern.is_whole_step = pattern.is_whole_step || seen.example->of_whole_step;
   }
   if (((around_loop && pattern.is_whole_step) || is_one_layer(pattern)) &&
       pattern.symbols.size() >= fewest_new_symbols) {
@@ -169,19 +166,48 @@ std::optional<Pattern> assess(std::span<const Mark> marks, double busy_seconds,
   return pattern;
 }
 
-/// Whether a rarer marker only reports on a simulation now and then, with a reduction or two. The
-/// like after a network's layers would be its head.
-bool is_logging(const Pattern& rarer, const Pattern& chosen, std::size_t times) {
-  constexpr std::size_t fewest_steps_between = 5, most_new_kernels = 8;
-  constexpr double little_more = 1.1;
+/// Whether a stretch of `candidate` has a download after which those of `chosen` go straight on. A
+/// step would begin with something of its own: an upload, an embedding, a fill.
+bool resumes_after_download(std::span<const Mark> marks, const Candidate& candidate,
+                            const Pattern& chosen) {
+  const std::size_t middle = (candidate.ends.size() - 1) / 2;
+  const auto stretch =
+      marks.subspan(candidate.ends[middle], candidate.ends[middle + 1] - candidate.ends[middle]);
+  // What comes often in the stretch begins a loop between the two, as a solve does.
+  const auto is_foreign = [&](const Mark& mark) {
+    return mark.seconds > 0 && !std::ranges::binary_search(chosen.common_symbols, mark.symbol) &&
+           std::cmp_less(std::ranges::count(stretch, mark.symbol, &Mark::symbol), fewest_markers);
+  };
+  // A report may take a few downloads. Looking at no more keeps the search quick.
+  std::size_t downloads_left = 8;
+  for (std::size_t i = 0; i < stretch.size() && downloads_left > 0; ++i) {
+    if (!stretch[i].downloads) continue;
+    --downloads_left;
+    const auto rest = marks.subspan(candidate.ends[middle] + i + 1);
+    const auto next = std::min(rest.size(), static_cast<std::size_t>(2 * chosen.usual_length));
+    if (std::ranges::none_of(rest.first(next), is_foreign)) return true;
+  }
+  return false;
+}
+
+/// Whether a rarer marker only reports on the loop of `chosen` now and then.
+bool is_logging(std::span<const Mark> marks, const Candidate& candidate, const Pattern& rarer,
+                const Pattern& chosen) {
+  constexpr std::size_t most_new_kernels = 8;
+  constexpr double fewest_steps_between = 5, more_than_plain_layers = 20, little_more = 1.1;
+  const double times = rarer.usual_length / chosen.usual_length;
   // Products whose shapes change are among the unsteady kernels.
-  const bool may_be_network = rarer.multiplies || rarer.attentions > 0 ||
-                              rarer.normalisations > 0 ||
-                              rarer.steady_length < 0.9 * rarer.usual_length;
-  return rarer.only_reads_numbers && !may_be_network && times >= fewest_steps_between &&
-         rarer.kernels <= chosen.kernels + most_new_kernels &&
-         rarer.seconds_a_stretch <
-             little_more * rarer.usual_length / chosen.usual_length * chosen.seconds_a_stretch;
+  if (chosen.is_whole_step || rarer.optimises || rarer.attentions > 0 || rarer.normalisations > 0 ||
+      rarer.steady_length < 0.9 * rarer.usual_length)
+    return false;
+  // Like layers and a head look the same, but those are few and their passes many.
+  const bool is_seldom = rarer.multiplies
+                             ? times >= std::max(more_than_plain_layers,
+                                                 static_cast<double>(candidate.ends.size()) / 2)
+                             : times >= fewest_steps_between;
+  return is_seldom && rarer.kernels <= chosen.kernels + most_new_kernels &&
+         rarer.seconds_a_stretch < little_more * times * chosen.seconds_a_stretch &&
+         resumes_after_download(marks, candidate, chosen);
 }
 
 /// Whether a rarer marker's stretches are the steps, and those of `chosen` only parts of them. Each
@@ -197,7 +223,6 @@ bool encloses(const Pattern& rarer, const Pattern& chosen, std::size_t times) {
   // Changing shapes leave much of a step unsteady, and a few longer stretches may agree by chance.
   if (chosen.is_whole_step && chosen.regularity >= regular_share)
     return chosen.weight < most_of_the_work && rarer.weight > far_more * chosen.weight;
-  if (is_logging(rarer, chosen, times)) return false;
   const std::size_t symbols = chosen.symbols.size();
   // Logging and tests for convergence read something, or wait. What begins and ends the run of a
   // network's cells need not.
@@ -296,7 +321,8 @@ std::optional<Pattern> find_pattern(std::span<const Mark> marks,
                               chosen->regularity >= nearly_all &&
                               pattern->usual_length == chosen->usual_length;
     if (chosen && !cleaner && !evener &&
-        !(recurs && !of_one_shape && encloses(*pattern, *chosen, leader->ends.size() / count)))
+        !(recurs && !of_one_shape && !is_logging(marks, candidate, *pattern, *chosen) &&
+          encloses(*pattern, *chosen, leader->ends.size() / count)))
       continue;
     best_weight = cleaner ? std::max(best_weight, pattern->weight) : pattern->weight;
     chosen = std::move(pattern);

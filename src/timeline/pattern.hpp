@@ -33,7 +33,7 @@ struct Mark {
   std::uint16_t thread = 0;
   bool is_kernel = false, is_copy = false, is_graph = false, checks_candidate = false;
   bool multiplies = false, normalises = false, attends = false, optimises = false,
-       reads_numbers = false;
+       downloads = false;
   /// Whole steps have these, and most layers do not: a copy over the link, an optimizer, a large
   /// graph.
   bool of_whole_step = false;
@@ -56,8 +56,6 @@ struct Pattern {
   double usual_length = 0, steady_length = 0;
   double steady_seconds = 0, seconds_a_stretch = 0, other_copy_seconds = 0;
   bool is_whole_step = false, replays_graph = false, optimises = false, multiplies = false;
-  /// It is a whole step only in that it downloads a few numbers.
-  bool only_reads_numbers = false;
   /// How many of `symbols` are kernels.
   std::size_t kernels = 0;
   /// How often the commonest steady kernel of attention, and of normalisation, comes in a stretch.

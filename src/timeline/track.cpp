@@ -71,8 +71,7 @@ void Track::preview(const Event& event, const Event* partner) {
     mark.symbol = static_cast<std::uint32_t>(event.direction) +
                   (event.amount <= record::largest_small_copy ? 3 : 0);
     mark.is_copy = true;
-    mark.reads_numbers =
-        event.direction == Direction::down && event.amount <= record::largest_small_copy;
+    mark.downloads = event.direction == Direction::down;
     // Frameworks upload single numbers within any layer.
     mark.of_whole_step = event.direction == Direction::down ||
                          (event.direction == Direction::up && event.amount > largest_number);

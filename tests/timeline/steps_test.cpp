@@ -83,6 +83,25 @@ TEST(Steps, OfASimulationAreNotTheStretchesBetweenItsProgressLines) {
   }
 }
 
+TEST(Steps, ThatMultiplyAreToldFromLayersByWhatFollowsTheDownload) {
+  const auto steps_with = [](const char* beginning) {
+    return main_loop(looping(10,
+                             [=](ScriptedRun& run) {
+                               if (beginning != nullptr) run.kernel(beginning, 1e-4);
+                               for (int turn = 0; turn < 50; ++turn) {
+                                 for (const char* name : {kernels::fast_product, "scale"})
+                                   run.kernel(name, 1e-4);
+                               }
+                               for (const char* name : {"square", "reduce_blocks", "reduce_last"})
+                                 run.kernel(name, 1e-5);
+                               run.read_value();
+                             }))
+        .steps;
+  };
+  EXPECT_EQ(steps_with(nullptr), 499);
+  EXPECT_EQ(steps_with("fill"), 9);
+}
+
 TEST(Steps, AreFoundThoughNumbaCompilesItsKernelAnewForEach) {
   ScriptedRun run;
   for (int step = 1; step <= 20; ++step) {
