@@ -42,6 +42,9 @@ constexpr auto words_of(Doing /*value*/) {
                     "other-thread",   "collective",   "other"};
 }
 
+/// What a site is calling while its DataLoader reads such a data set.
+inline constexpr const char* iterable_data_set = "IterableDataset.__iter__";
+
 /// A place in the user's own code.
 struct Site {
   std::string where;

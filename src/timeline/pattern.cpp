@@ -81,6 +81,19 @@ std::unordered_map<std::uint32_t, Occurrences> count_symbols(std::span<const Mar
   return found;
 }
 
+/// Whether most stretches hold some product, which changing shapes may give different kernels.
+bool mostly_multiply(const std::unordered_map<std::uint32_t, Occurrences>& symbols,
+                     std::size_t looked_at) {
+  std::size_t with_product = 0;
+  for (std::size_t n = 0; n < looked_at; ++n) {
+    if (std::ranges::any_of(symbols, [&](const auto& entry) {
+          return entry.second.example->multiplies && entry.second.counts[n] > 0;
+        }))
+      ++with_product;
+  }
+  return 2 * with_product > looked_at;
+}
+
 void measure_stretches(const Positions& ends, Pattern& pattern) {
   constexpr std::size_t most_read = 1000;
   record::Samples sizes;
@@ -127,6 +140,7 @@ std::optional<Pattern> assess(std::span<const Mark> marks, double busy_seconds,
   };
   const double fewest_alike = steady_share * static_cast<double>(looked_at);
   auto symbols = count_symbols(marks, ends, looked_at);
+  pattern.multiplies = mostly_multiply(symbols, looked_at);
   std::vector<std::uint32_t> varying;
   for (auto& [symbol, seen] : symbols) {
     std::ranges::sort(seen.counts);
@@ -142,14 +156,12 @@ std::optional<Pattern> assess(std::span<const Mark> marks, double busy_seconds,
     double explained = 0;
     for (const double count : seen.counts) explained += std::min(count, usual);
     explain(symbol, seen, explained);
-    pattern.steady_length += usual;
     pattern.seconds_a_stretch += usual * seen.seconds / seen.total;
     pattern.replays_graph = pattern.replays_graph || seen.example->is_graph;
     pattern.optimises = pattern.optimises || seen.example->optimises;
     if (seen.example->attends) pattern.attentions = std::max(pattern.attentions, usual);
     if (seen.example->normalises) pattern.normalisations = std::max(pattern.normalisations, usual);
     if (seen.example->is_kernel) ++pattern.kernels;
-    pattern.multiplies = pattern.multiplies || seen.example->multiplies;
     pattern.is_whole_step = pattern.is_whole_step || seen.example->of_whole_step;
   }
   if (((around_loop && pattern.is_whole_step) || is_one_layer(pattern)) &&
@@ -194,11 +206,9 @@ bool resumes_after_download(std::span<const Mark> marks, const Candidate& candid
 bool is_logging(std::span<const Mark> marks, const Candidate& candidate, const Pattern& rarer,
                 const Pattern& chosen) {
   constexpr std::size_t most_new_kernels = 8;
-  constexpr double fewest_steps_between = 5, more_than_plain_layers = 20, little_more = 1.1;
+  constexpr double fewest_steps_between = 5, more_than_plain_layers = 10, little_more = 1.1;
   const double times = rarer.usual_length / chosen.usual_length;
-  // Products whose shapes change are among the unsteady kernels.
-  if (chosen.is_whole_step || rarer.optimises || rarer.attentions > 0 || rarer.normalisations > 0 ||
-      rarer.steady_length < 0.9 * rarer.usual_length)
+  if (chosen.is_whole_step || rarer.optimises || rarer.attentions > 0 || rarer.normalisations > 0)
     return false;
   // Like layers and a head look the same, but those are few and their passes many.
   const bool is_seldom = rarer.multiplies
@@ -219,6 +229,12 @@ bool encloses(const Pattern& rarer, const Pattern& chosen, std::size_t times) {
   if (is_at_most_a_layer(chosen) && is_next_level && times <= most_layers &&
       rarer.weight > 0.9 * chosen.weight &&
       rarer.symbols.size() >= chosen.symbols.size() + fewest_new_symbols)
+    return true;
+  // A loop that checks each parameter or box reads results as a step does, but runs no model.
+  const bool runs_model = chosen.multiplies || chosen.optimises || chosen.replays_graph ||
+                          chosen.attentions > 0 || chosen.normalisations > 0;
+  if (chosen.is_whole_step && !runs_model && rarer.multiplies && times > 1 &&
+      rarer.regularity >= regular_share && rarer.weight > chosen.weight)
     return true;
   // Changing shapes leave much of a step unsteady, and a few longer stretches may agree by chance.
   if (chosen.is_whole_step && chosen.regularity >= regular_share)
@@ -349,10 +365,17 @@ bool are_layers(std::span<const Mark> marks, const Pattern& pattern) {
     return false;
   record::Samples busy(stretches);
   for (std::size_t i = 0; i < stretches; ++i) busy[i] = busy_seconds_of(marks, pattern, i);
+  const auto are_alike = [](double one, double other) {
+    return one < alike_within * other && other < alike_within * one;
+  };
+  // Inputs that are sorted by size change seldom. The blocks of a very deep network do too, but
+  // those normalise.
+  std::size_t changes = 0;
+  for (std::size_t i = 1; i < stretches; ++i) changes += are_alike(busy[i - 1], busy[i]) ? 0 : 1;
+  if (pattern.normalisations == 0 && 10 * changes <= stretches) return false;
   const double usual = *record::median(busy);
-  const auto alike = std::ranges::count_if(busy, [&](double seconds) {
-    return seconds < alike_within * usual && usual < alike_within * seconds;
-  });
+  const auto alike =
+      std::ranges::count_if(busy, [&](double seconds) { return are_alike(seconds, usual); });
   return static_cast<double>(alike) < steady_share * static_cast<double>(stretches);
 }
 

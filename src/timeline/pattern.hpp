@@ -52,8 +52,8 @@ struct Pattern {
   double weight = 0;
   /// The share of the stretches that are of about the usual length.
   double regularity = 0;
-  /// How many marks that is, and how many of a stretch's are steady.
-  double usual_length = 0, steady_length = 0;
+  /// How many marks that is.
+  double usual_length = 0;
   double steady_seconds = 0, seconds_a_stretch = 0, other_copy_seconds = 0;
   bool is_whole_step = false, replays_graph = false, optimises = false, multiplies = false;
   /// How many of `symbols` are kernels.

@@ -168,6 +168,14 @@ Doing loader_part(std::span<const PythonFrame> within) {
   return Doing::loader;
 }
 
+bool iterates_data_set(std::span<const PythonFrame> within) {
+  return std::ranges::adjacent_find(
+             within, [](const PythonFrame& called, const PythonFrame& caller) {
+               return caller.file.ends_with("torch/utils/data/_utils/fetch.py") &&
+                      is_any(called.function, {"__iter__", "__next__"});
+             }) != within.end();
+}
+
 /// A decorator's frame, whose name says nothing.
 bool is_wrapper(const PythonFrame& frame) {
   return has_any(frame.function, {"wrap", "decorat", "reraise"}) ||
@@ -232,6 +240,12 @@ record::Site python_site(std::span<const PythonFrame> frames) {
     if (&called != &frames.front()) site.inside = function_of(frames.front());
     if (const std::string_view package = package_of(called); !package.empty())
       site.package = package;
+    // Whatever these call on the way, jit ends it.
+    if (site.doing == Doing::own_code &&
+        is_any(site.package.value_or(""), {"jax", "flax", "equinox", "optax"}))
+      site.doing = Doing::framework;
+    if (site.doing == Doing::loader && iterates_data_set(frames.first(sign)))
+      site.calling = record::iterable_data_set;
   }
   for (auto frame = own; frame + 1 < frames.end(); ++frame) {
     if (!frame->file.ends_with("torch/nn/modules/module.py")) continue;

@@ -112,13 +112,20 @@ void Timeline::sweep_first(std::size_t count, Sweeps& sweeps) {
     }
   };
 
+  // A launcher or a compiler's worker may start CUDA too, and its stacks explain no gap.
+  const auto has_gpu_work = [&](std::uint16_t process) {
+    const auto track = sweeps.tracks.lower_bound({process, 0});
+    return sweeps.tracks.empty() || (track != sweeps.tracks.end() && track->first.first == process);
+  };
+
   for (const Event& event : waiting_) pass_to_tracks(&Track::preview, event, partner_of(event));
   for (auto& [key, track] : sweeps.tracks)
     track.plan(count < waiting_.size() ? waiting_[count].start + 1 : INT64_MAX);
   for (std::size_t i = 0; i < count; ++i) {
     const Event& event = waiting_[i];
     const Event* partner = partner_of(event);
-    sweeps.whole.enter(event, partner);
+    if (event.kind != Kind::sample || has_gpu_work(event.process))
+      sweeps.whole.enter(event, partner);
     pass_to_tracks(&Track::enter, event, partner);
   }
 }

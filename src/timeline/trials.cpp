@@ -34,8 +34,9 @@ bool TimedTrials::includes(const Event& event, Catalog& catalog) {
     return false;
   }
   if (event.kind == Kind::timing) timing_ = false;
-  if (event.kind != Kind::kernel)
-    return timing_ && (event.is_gpu_work() || event.kind == Kind::wait);
+  if (event.kind == Kind::wait) return true;
+  // A candidate's arguments are copied anew for each run.
+  if (event.kind != Kind::kernel) return event.is_gpu_work() && (timing_ || candidate_ != 0);
   if (catalog.class_of(event.name).fills_integers) {
     timing_ = true;
   } else if (timing_) {

@@ -70,8 +70,9 @@ TEST(LoopRules, PinningAlsoEndsTheHandoverOfBatches) {
 }
 
 TEST(LoopRules, AStepFullOfWaitsIsNotToldToUseAGraph) {
-  const auto with_waits = [](int waits) {
+  const auto with_waits = [](int waits, const char* calling = "experts.forward") {
     return looping(20, [=](ScriptedRun& run) {
+      run.at({.where = "train.py:45", .calling = calling});
       run.range("step", [&] {
         for (int launch = 0; launch < 400; ++launch) {
           run.host(15e-6);
@@ -84,6 +85,8 @@ TEST(LoopRules, AStepFullOfWaitsIsNotToldToUseAGraph) {
   EXPECT_THAT(advice(first(with_waits(1))), HasSubstr("reduce-overhead"));
   EXPECT_THAT(advice(first(with_waits(20))),
               AllOf(HasSubstr("batched"), Not(HasSubstr("reduce-overhead"))));
+  EXPECT_THAT(verdicts(with_waits(20, "_tensor.norm")), ElementsAre("over-sync fault"))
+      << "on a line that only computes what it reads";
 }
 
 TEST(LoopRules, ReadingValuesOneByOneIsWaitingInPyTorchAndCopyingElsewhere) {
@@ -118,6 +121,25 @@ TEST(LoopRules, CompilingWithoutALoopIsNamedWithItsLine) {
   EXPECT_EQ(finding.id, "outside-cuda");
   EXPECT_THAT(finding.evidence,
               ElementsAre(AllOf(HasSubstr("is compiling"), HasSubstr("train.py:45"))));
+}
+
+TEST(LoopRules, WorkersOfAnIterableDataSetMustShareItsData) {
+  record::Record record = starved_by(Doing::loader);
+  EXPECT_THAT(first(record).fix, Not(HasSubstr("get_worker_info")));
+  record.program->loops.at(0).stalls.host_work.sites.at(0).calling = record::iterable_data_set;
+  EXPECT_THAT(first(record).fix, HasSubstr("get_worker_info"));
+}
+
+TEST(LoopRules, AHelperProcessThatOnlyStartsCudaExplainsNoGap) {
+  ScriptedRun run;
+  run.kernel("first", 1e-3);
+  run.sampled(3, Doing::own_code, "main.py:7");
+  run.kernel("second", 1e-3);
+  run.next_rank();
+  run.sampled(3, Doing::own_code, "worker.py:76");
+  const diagnose::Finding finding = first(run.finish());
+  ASSERT_EQ(finding.sites.size(), 1);
+  EXPECT_EQ(finding.sites[0].where, "main.py:7");
 }
 
 TEST(LoopRules, AServerMayWaitButTrainingMayNot) {
@@ -397,8 +419,10 @@ TEST(LoopRules, AnOuterLoopsKernelsAreNoSignOfChangingShapes) {
     for (const char* size : {"a", "b", "c"})
       run.kernel((std::string(kernels::fast_product) + size).c_str(), 5e-6);
     for (int item = 0; item < 60; ++item) {
-      for (int i = 0; i < 8; ++i) run.kernel(kernels::torch_add, 5e-6, 60e-6);
-      run.read_value();
+      run.range("step", [&] {
+        for (int i = 0; i < 8; ++i) run.kernel(kernels::torch_add, 5e-6, 60e-6);
+        run.read_value();
+      });
     }
   });
   EXPECT_THAT(advice(first(record)), HasSubstr("graph"));

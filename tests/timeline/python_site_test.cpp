@@ -49,6 +49,22 @@ TEST(PythonSite, TakingAFinishedBatchOverIsNotWaitingForWorkers) {
       Doing::loader_handover);
 }
 
+TEST(PythonSite, AnIterableDataSetIsNamed) {
+  EXPECT_EQ(timeline::python_site(Frames{{"/home/a/data.py", "3", "__iter__"},
+                                         in("torch/utils/data/_utils/fetch.py", "fetch"),
+                                         in("torch/utils/data/dataloader.py", "__next__"),
+                                         script})
+                .calling,
+            record::iterable_data_set);
+}
+
+TEST(PythonSite, WhatJaxCallsOnTheWayToALaunchIsTheFrameworks) {
+  EXPECT_EQ(timeline::python_site(Frames{in("wadler_lindig/pretty.py", "_vertical"),
+                                         in("jax/_src/api.py", "vmap_f"), script})
+                .doing,
+            Doing::framework);
+}
+
 TEST(PythonSite, WaitingForAResultThatWasAskedForIsTheProgramsOwnWork) {
   const record::Site site = timeline::python_site(
       Frames{{"/usr/lib/python3.12/threading.py", "1", "wait"},

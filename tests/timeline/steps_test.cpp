@@ -102,6 +102,30 @@ TEST(Steps, ThatMultiplyAreToldFromLayersByWhatFollowsTheDownload) {
   EXPECT_EQ(steps_with("fill"), 9);
 }
 
+TEST(Steps, AreNotTheChecksOfEachParameter) {
+  const record::Loop loop = main_loop(looping(30, [](ScriptedRun& run) {
+    for (const char* name : {kernels::fast_product, "loss", "loss_backward"})
+      run.kernel(name, 1e-4);
+    for (int parameter = 0; parameter < 40; ++parameter) {
+      for (const char* name : {"is_nan", "any"}) run.kernel(name, 1e-5);
+      run.read_value();
+    }
+    run.kernel(kernels::torch_adam, 1e-4);
+  }));
+  EXPECT_EQ(loop.steps, 29);
+}
+
+TEST(Steps, OfInputsThatAreSortedBySizeAreNoLayers) {
+  ScriptedRun run;
+  for (int step = 0; step < 60; ++step) {
+    const int size = 1 + step / 15;
+    for (const char* name : {"project_", "score_"})
+      run.kernel((name + std::to_string(size)).c_str(), size * size * 1e-4);
+    for (const char* name : {"gelu", "sum", "top_k"}) run.kernel(name, size * size * 1e-4);
+  }
+  EXPECT_NEAR(static_cast<double>(main_loop(run.finish()).steps), 59, 1);
+}
+
 TEST(Steps, AreFoundThoughNumbaCompilesItsKernelAnewForEach) {
   ScriptedRun run;
   for (int step = 1; step <= 20; ++step) {

@@ -41,6 +41,12 @@ void advise_workers(const Subject& subject, Finding& finding) {
   finding.upper_bound = !cpus || *finding.seconds_lost > 1.2 * loading;
   finding.fix = "Make the batches in worker processes" +
                 (cpus ? fmt::format("; this one may use {} CPUs:", cpus->usable) : ":");
+  if (std::ranges::any_of(subject.work.stalls.host_work.sites, [](const record::Site& site) {
+        return site.calling == record::iterable_data_set;
+      }))
+    finding.fix.insert(0,
+                       "Have the IterableDataset split its data by get_worker_info(), or each "
+                       "worker will yield all of it. ");
   finding.code = {
       trainer_of(subject) == Trainer::transformers
           ? fmt::format("TrainingArguments(..., dataloader_num_workers={})", workers)

@@ -154,7 +154,8 @@ Verdict judge(const Subject& subject) {
                           ? fmt::format("{} launches a step", stall.count / subject.steps())
                           : fmt::format("{} launches", stall.count),
                       time_text(mean_kernel_seconds(subject.work)))},
-                  .seconds_lost = (loss.seconds - launches_delayed_by_reallocation(subject)) *
+                  .seconds_lost = (loss.seconds - launches_delayed_by_reallocation(subject) -
+                                   launches_between_reads(subject)) *
                                   (1 - starved_share(subject)),
                   .upper_bound = loss.uncertain};
   if (!blame_anomaly_detection(subject, finding)) advise(subject, finding);

@@ -80,7 +80,10 @@ Verdict judge(const Subject& subject) {
   if (reads_values_singly(subject)) {
     const Loss of_reads = small_copy_loss(subject);
     loss = {loss.seconds + of_reads.seconds, of_reads.uncertain};
-    stall = subject.work.stalls.small_copies;
+    const record::Stall& reads = subject.work.stalls.small_copies;
+    const std::uint64_t count = stall.count + reads.count;
+    if (reads.seconds > stall.seconds) stall = reads;
+    stall.count = count;
   }
   const std::uint64_t steps = subject.steps();
   if (stall.count < (steps > 0 ? std::min(steps, fewest_waits) : fewest_waits) ||
@@ -96,7 +99,8 @@ Verdict judge(const Subject& subject) {
                       times, from(sites, "at")),
       .evidence = {fmt::format("Each {} costs it {}.", stall.name.value_or("wait"),
                                time_text(loss.seconds / static_cast<double>(stall.count)))},
-      .seconds_lost = loss.seconds * (1 - starved_share(subject)),
+      .seconds_lost =
+          (loss.seconds + launches_between_reads(subject)) * (1 - starved_share(subject)),
       .upper_bound = loss.uncertain};
   if (!blame_anomaly_detection(subject, finding)) advise(subject, stall, often, finding);
   return with_sites(std::move(finding), sites);
