@@ -21,6 +21,15 @@
 // explains clearly more.
 namespace gpuwhy::timeline {
 
+// Three like stretches; fewer happen by chance while a program sets up.
+inline constexpr std::size_t fewest_markers = 4;
+// The share of the stretches in which a steady operation comes equally often.
+inline constexpr double steady_share = 0.6;
+// Warming up, logging and evaluation make the other stretches of a loop longer.
+inline constexpr double regular_share = 0.7;
+// Logging and tests for convergence add fewer to a loop.
+inline constexpr std::size_t fewest_new_symbols = 4;
+
 /// One operation: a kernel, a copy, a whole graph, or a wait for the GPU.
 struct Mark {
   /// What it is ordered by: a wait's end, and else its start.
@@ -67,12 +76,5 @@ struct Pattern {
 /// Among markers that are as good, one of `known` is preferred.
 std::optional<Pattern> find_pattern(std::span<const Mark> marks,
                                     std::span<const std::uint32_t> known);
-
-/// Whether the stretches are the layers of a network that runs too seldom to show steps.
-bool are_layers(std::span<const Mark> marks, const Pattern& pattern);
-
-/// A model of identical layers repeats one stretch and nothing else. Its steps still show in time,
-/// since the host takes a little longer to begin one. Returns how many stretches make a step.
-std::size_t stretches_in_a_step(std::span<const Mark> marks, const Pattern& pattern);
 
 }  // namespace gpuwhy::timeline

@@ -5,6 +5,8 @@
 #include <map>
 #include <unordered_set>
 
+#include "timeline/network_layers.hpp"
+
 namespace gpuwhy::timeline {
 namespace {
 

@@ -203,6 +203,15 @@ inline diagnose::Finding first(const record::Record& record) {
   return diagnose::diagnose(record).at(0);
 }
 
+/// A finding's fix, with its code and commands.
+inline std::string advice(const diagnose::Finding& finding) {
+  std::string text = finding.fix;
+  for (const auto* lines : {&finding.code, &finding.commands}) {
+    for (const std::string& line : *lines) text += "\n" + line;
+  }
+  return text;
+}
+
 /// Kernels' names as their libraries have them.
 namespace kernels {
 inline constexpr const char* torch_add =

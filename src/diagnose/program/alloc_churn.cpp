@@ -3,6 +3,7 @@
 #include "diagnose/environment.hpp"
 #include "diagnose/program/framework.hpp"
 #include "diagnose/program/losses.hpp"
+#include "diagnose/program/side_effects.hpp"
 #include "diagnose/program/sites.hpp"
 
 namespace gpuwhy::diagnose::traced {

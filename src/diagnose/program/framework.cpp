@@ -94,41 +94,6 @@ bool blame_anomaly_detection(const Subject& subject, Finding& finding) {
   return true;
 }
 
-bool reads_values_singly(const Subject& subject) {
-  constexpr std::uint64_t largest_value = 16;
-  std::uint64_t reads = 0;
-  for (const record::CopyUse& copy : subject.work.copies) {
-    if (copy.direction == record::Direction::down && copy.bytes <= largest_value * copy.use.count)
-      reads += copy.use.count;
-  }
-  const record::Stalls& stalls = subject.work.stalls;
-  return stalls.small_copies.count > 0 &&
-         reads > stalls.waits.count + stalls.small_copies.count / 2 &&
-         framework_of(subject) == Framework::pytorch;
-}
-
-double launches_between_reads(const Subject& subject) {
-  constexpr std::uint64_t many_waits = 10;
-  const record::Stalls& stalls = subject.work.stalls;
-  if (subject.steps() == 0 || stalls.waits.count < many_waits * subject.steps() ||
-      framework_of(subject) != Framework::pytorch)
-    return 0;
-  // A call of a whole model or its backward pass has launches of other kinds too.
-  const auto is_plain = [](const record::Site& site) {
-    return !site.outside_model && site.package.value_or("torch") == "torch" &&
-           !has_any(site.calling.value_or(""), {"forward", "backward"});
-  };
-  double share = 0;
-  for (const record::Site& site : stalls.launches.sites) {
-    if (is_plain(site) && std::ranges::any_of(stalls.waits.sites, [&](const record::Site& wait) {
-          return wait.where == site.where && wait.share > 0.1 && is_plain(wait);
-        }))
-      share += site.share;
-  }
-  return std::min(share, 1.0) *
-         (launch_loss(subject).seconds - launches_delayed_by_reallocation(subject));
-}
-
 bool could_use_fix(const Subject& subject) {
   return subject.program.remedies != true && has_remedies(subject.record);
 }

@@ -28,12 +28,6 @@ bool is_compiled(const Subject& subject);
 /// operation and waits after each, which no other remedy undoes.
 bool blame_anomaly_detection(const Subject& subject, Finding& finding);
 
-/// Whether its runs of small copies are PyTorch's .item() and the like, which are waits.
-bool reads_values_singly(const Subject& subject);
-
-/// The launch gaps on lines that read many values in each step. Reading seldom ends those too.
-double launches_between_reads(const Subject& subject);
-
 /// Whether it could run under `gpuwhy fix`, and does not yet.
 bool could_use_fix(const Subject& subject);
 

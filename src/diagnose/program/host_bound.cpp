@@ -3,6 +3,7 @@
 
 #include "diagnose/program/framework.hpp"
 #include "diagnose/program/losses.hpp"
+#include "diagnose/program/side_effects.hpp"
 #include "diagnose/program/sites.hpp"
 #include "text/strings.hpp"
 
@@ -17,7 +18,7 @@ constexpr auto share_of_kind = &std::pair<const Doing, double>::second;
 bool is_hosts_work(const Subject& subject, const record::Site& site) {
   const Doing doing = site.doing;
   if (doing == Doing::framework && starved_share(subject) > 0) return false;
-  return !ends_with_pinning(subject.work, site) && doing != Doing::collective &&
+  return !ends_with_pinning(subject, site) && doing != Doing::collective &&
          (doing != Doing::waiting || trains(subject.work)) &&
          (doing != Doing::loading || subject.loop != nullptr);
 }

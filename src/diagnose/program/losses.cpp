@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "diagnose/program/sites.hpp"
-#include "text/strings.hpp"
 
 namespace gpuwhy::diagnose::traced {
 namespace {
@@ -50,17 +49,6 @@ Loss small_copy_loss(const Subject& subject) {
                      &record::OperationCosts::copy_seconds, 0);
 }
 
-double launches_delayed_by_reallocation(const Subject& subject) {
-  const record::Stall& stall = subject.work.stalls.reallocations;
-  if (subject.steps() == 0 || stall.count < subject.steps()) return 0;
-  double in_calls = 0;
-  for (const record::CallUse& call : subject.work.calls) {
-    if (text::has_any(call.name, {"Malloc", "MemAlloc", "Free"}) && !call.name.ends_with("Async"))
-      in_calls += call.use.seconds;
-  }
-  return std::min(std::max(in_calls - stall.seconds, 0.0), launch_loss(subject).seconds);
-}
-
 double untraced_seconds(const Subject& subject) {
   const record::Stalls& stalls = subject.work.stalls;
   const double in_stalls = stalls.launches.seconds + stalls.waits.seconds +
@@ -92,21 +80,6 @@ double seconds_doing(const record::Stall& stall, record::Doing doing) {
   double share = 0;
   for (const record::Site& site : stall.sites) share += site.doing == doing ? site.share : 0;
   return std::min(share, 1.0) * stall.seconds;
-}
-
-bool ends_with_pinning(const record::Profile& work, const record::Site& site) {
-  using record::Doing;
-  const bool uploads = std::ranges::any_of(work.copies, [](const record::CopyUse& copy) {
-    return copy.memory == record::Memory::pageable && copy.direction == record::Direction::up &&
-           !copy.is_small();
-  });
-  // The line that takes a batch also unmaps the last one, and calls nothing to do so.
-  const bool unmaps =
-      site.doing == Doing::own_code && !site.calling &&
-      std::ranges::any_of(work.stalls.host_work.sites, [&](const record::Site& other) {
-        return other.doing == Doing::loader_handover && other.where == site.where;
-      });
-  return uploads && (site.doing == Doing::loader_handover || unmaps);
 }
 
 double waiting_seconds(const record::Profile& work) {
@@ -191,6 +164,21 @@ std::optional<double> pinned_rate(const Subject& subject, record::Direction dire
         std::max<std::optional<double>>(best, static_cast<double>(copy.bytes) / copy.use.seconds);
   }
   return best;
+}
+
+std::optional<double> pageable_loss(const Subject& subject, const record::CopyUse& copies) {
+  // Below this the copies are as good as pinned, as on a slow link or a coherent machine.
+  constexpr double least_ratio = 1.2;
+  const record::Use& use = copies.use;
+  if (copies.memory != record::Memory::pageable || copies.is_small() || use.seconds <= 0 ||
+      use.count == 0)
+    return std::nullopt;
+  // The call's time is exposed too, so this may be more than the transfer's.
+  const double taken = std::max(use.seconds, use.exposed_seconds);
+  const auto rate = pinned_rate(subject, copies.direction);
+  const double pinned = rate ? static_cast<double>(copies.bytes) / *rate : 0;
+  if (taken < least_ratio * pinned) return std::nullopt;
+  return use.exposed_seconds * (1 - pinned / taken);
 }
 
 std::string KernelLoss::subject() const {

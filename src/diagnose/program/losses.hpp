@@ -24,10 +24,6 @@ Loss launch_loss(const Subject& subject);
 Loss wait_loss(const Subject& subject);
 Loss small_copy_loss(const Subject& subject);
 
-/// The part of a loop's launch gaps that is due to reallocating: such calls hold the host up while
-/// kernels run too, and its launches then come late.
-double launches_delayed_by_reallocation(const Subject& subject);
-
 /// The wall time, less all that is known to be the tracer's.
 double untraced_seconds(const Subject& subject);
 
@@ -40,10 +36,6 @@ double starved_share(const Subject& subject);
 /// The part of a stall in which the host was doing this.
 double seconds_doing(const record::Stall& stall, record::Doing doing);
 
-/// Whether this part of the host's work is the passing of pageable batches from a DataLoader's
-/// workers, which pinning them moves to another thread.
-bool ends_with_pinning(const record::Profile& work, const record::Site& site);
-
 /// The time in which a program that does not train had no request to work on.
 double waiting_seconds(const record::Profile& work);
 
@@ -52,6 +44,9 @@ bool gaps_are_real(const Subject& subject);
 
 /// What pinned copies reach: measured by a probe, or else by the program's own large ones.
 std::optional<double> pinned_rate(const Subject& subject, record::Direction direction);
+
+/// What pinning would save of these copies. Nothing unless they are large, pageable and slower.
+std::optional<double> pageable_loss(const Subject& subject, const record::CopyUse& copies);
 
 /// The means of the GPU's counters over the readings that fall within the subject, as shares of the
 /// time in which kernels ran.

@@ -2,14 +2,13 @@
 
 #include "diagnose/program/framework.hpp"
 #include "diagnose/program/losses.hpp"
+#include "diagnose/program/side_effects.hpp"
 #include "diagnose/program/sites.hpp"
 #include "text/strings.hpp"
 
 namespace gpuwhy::diagnose::traced {
 namespace {
 
-// Below this the copies are as good as pinned, as on a slow link or a coherent machine.
-constexpr double least_ratio = 1.2;
 // What `gpuwhy fix` leaves to the driver.
 constexpr std::uint64_t smallest_staged_bytes = std::uint64_t{1} << 20U;
 
@@ -75,7 +74,7 @@ void add_handover(const Subject& subject, Finding& finding) {
   const record::Stall& stall = subject.work.stalls.host_work;
   double seconds = 0;
   for (const record::Site& site : stall.sites)
-    seconds += ends_with_pinning(subject.work, site) ? site.share * stall.seconds : 0;
+    seconds += ends_with_pinning(subject, site) ? site.share * stall.seconds : 0;
   if (!(seconds > 0)) return;
   *finding.seconds_lost += seconds * (1 - starved_share(subject));
   finding.evidence.push_back(
@@ -95,20 +94,15 @@ Verdict judge(const Subject& subject) {
     double& bytes = moved.at(static_cast<std::size_t>(direction));
     double seconds = 0;
     for (const record::CopyUse& copy : subject.work.copies) {
-      if (copy.memory != record::Memory::pageable || copy.direction != direction ||
-          copy.is_small() || copy.use.seconds <= 0 || copy.use.count == 0)
-        continue;
-      // The call's time is exposed too, so this may be more than the transfer's.
-      const double taken = std::max(copy.use.seconds, copy.use.exposed_seconds);
-      const double pinned = rate ? static_cast<double>(copy.bytes) / *rate : 0;
-      if (taken < least_ratio * pinned) continue;
-      const double lost = copy.use.exposed_seconds * (1 - pinned / taken);
+      const auto loss = copy.direction == direction ? pageable_loss(subject, copy) : std::nullopt;
+      if (!loss) continue;
+      const double lost = *loss;
       *finding.seconds_lost += lost;
       if (copy.bytes / copy.use.count >= smallest_staged_bytes) stageable += lost;
       sites.add(copy, lost);
       finding.upper_bound = finding.upper_bound || !rate;
       bytes += static_cast<double>(copy.bytes);
-      seconds += taken;
+      seconds += std::max(copy.use.seconds, copy.use.exposed_seconds);
       if (worst == nullptr || copy.use.exposed_seconds > worst->use.exposed_seconds) worst = &copy;
     }
     if (seconds <= 0) continue;
