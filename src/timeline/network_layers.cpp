@@ -50,6 +50,16 @@ double busy_seconds_of(std::span<const Mark> marks, const Pattern& pattern, std:
   return seconds;
 }
 
+/// Makes each a share of the usual one around it, since a host's speed drifts, and caps outliers.
+void relate_to_neighbours(record::Samples& durations) {
+  constexpr std::ptrdiff_t neighbours = 64;
+  for (auto first = durations.begin(); first != durations.end();) {
+    const auto last = first + std::min(neighbours, durations.end() - first);
+    const double usual = std::max(*record::median(record::Samples(first, last)), 1e-9);
+    for (; first != last; ++first) *first = std::clamp(*first / usual, 0.7, 1.3);
+  }
+}
+
 }  // namespace
 
 bool is_at_most_a_layer(const Pattern& pattern) {
@@ -91,6 +101,7 @@ std::size_t stretches_in_a_step(std::span<const Mark> marks, const Pattern& patt
   constexpr std::size_t fewest_symbols = 3, most_alike = 64, fewest_steps = 30, most_read = 2048;
   // Of the usual stretch, and in standard errors.
   constexpr double least_excess = 0.03, least_significance = 6;
+  constexpr double most_busy = 0.9;
   if (pattern.is_whole_step || pattern.symbols.size() < fewest_symbols) return 1;
   record::Samples durations;
   record::Samples busy;
@@ -98,15 +109,16 @@ std::size_t stretches_in_a_step(std::span<const Mark> marks, const Pattern& patt
     durations.push_back(to_seconds(marks[pattern.ends[i]].end - marks[pattern.ends[i - 1]].end));
     busy.push_back(busy_seconds_of(marks, pattern, i - 1));
   }
-  const double usual = std::max(*record::median(durations), 1e-9);
-  // Kernels may have a rhythm of their own, as when their data's alignment shifts.
+  // The host's time shows only where the GPU waits for it.
   const double usually_busy = *record::median(busy);
+  if (usually_busy > most_busy * *record::median(durations)) return 1;
+  // Kernels may have a rhythm of their own, as when their data's alignment shifts.
   for (std::size_t i = 0; i < durations.size(); ++i) durations[i] -= busy[i] - usually_busy;
+  relate_to_neighbours(durations);
   double mean = 0;
   double variance = 1e-12;
   const auto count = static_cast<double>(durations.size());
-  for (double& duration : durations)
-    mean += (duration = std::clamp(duration / usual, 0.7, 1.3)) / count;
+  for (const double duration : durations) mean += duration / count;
   for (const double duration : durations) variance += (duration - mean) * (duration - mean) / count;
 
   // A multiple of the right number shows the same excess in fewer steps, and a divisor less of it.

@@ -173,7 +173,6 @@ std::optional<Pattern> find_pattern(std::span<const Mark> marks,
   });
 
   constexpr std::size_t tries_for_a_count = 3;
-  constexpr double nearly_all = 0.95;
   std::optional<Pattern> chosen;
   const Candidate* leader = nullptr;
   double best_weight = 0;
@@ -197,8 +196,9 @@ std::optional<Pattern> find_pattern(std::span<const Mark> marks,
     // A few uneven stretches are two different parts of a rare outer step.
     const bool recurs = count >= fewest_stretches || pattern->regularity >= regular_share;
     // A library chooses its product's kernel by the shape, so each marks only some of the steps.
+    // Layers that attend lead on to their pass from any marker.
     const bool of_one_shape = chosen && marks[candidate.ends.front()].multiplies &&
-                              chosen->regularity >= nearly_all &&
+                              chosen->attentions == 0 && chosen->regularity >= regular_share &&
                               pattern->usual_length == chosen->usual_length;
     if (chosen && !cleaner && !evener &&
         !(recurs && !of_one_shape && !is_logging(marks, candidate.ends, *pattern, *chosen) &&

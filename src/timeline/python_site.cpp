@@ -168,12 +168,20 @@ Doing loader_part(std::span<const PythonFrame> within) {
   return Doing::loader;
 }
 
-bool iterates_data_set(std::span<const PythonFrame> within) {
-  return std::ranges::adjacent_find(
-             within, [](const PythonFrame& called, const PythonFrame& caller) {
-               return caller.file.ends_with("torch/utils/data/_utils/fetch.py") &&
-                      is_any(called.function, {"__iter__", "__next__"});
-             }) != within.end();
+void describe_data_set(std::span<const PythonFrame> within_loader, record::Site& site) {
+  if (const auto own = std::ranges::find_if(within_loader, is_users); own != within_loader.end())
+    site.callback = line_of(*own);
+  const auto iterates = [](const PythonFrame& called, const PythonFrame& caller) {
+    return caller.file.ends_with("torch/utils/data/_utils/fetch.py") &&
+           is_any(called.function, {"__iter__", "__next__"});
+  };
+  if (std::ranges::adjacent_find(within_loader, iterates) != within_loader.end())
+    site.calling = record::iterable_data_set;
+}
+
+/// Whatever JAX calls on the way to a launch, jit ends it.
+bool calls_jax(const record::Site& site) {
+  return is_any(site.package.value_or(""), {"jax", "flax", "equinox", "optax"});
 }
 
 /// A decorator's frame, whose name says nothing.
@@ -229,9 +237,6 @@ record::Site python_site(std::span<const PythonFrame> frames) {
   if (own == frames.end()) own = from;
   site.where = line_of(*own);
   site.function = own->function;
-  if (const auto inner = std::find_if(frames.begin(), from, is_users);
-      site.doing == Doing::loader && inner != from)
-    site.callback = line_of(*inner);
   if (own != frames.begin()) {
     auto next = own - 1;
     while (next != frames.begin() && is_wrapper(*next)) --next;
@@ -240,13 +245,9 @@ record::Site python_site(std::span<const PythonFrame> frames) {
     if (&called != &frames.front()) site.inside = function_of(frames.front());
     if (const std::string_view package = package_of(called); !package.empty())
       site.package = package;
-    // Whatever these call on the way, jit ends it.
-    if (site.doing == Doing::own_code &&
-        is_any(site.package.value_or(""), {"jax", "flax", "equinox", "optax"}))
-      site.doing = Doing::framework;
-    if (site.doing == Doing::loader && iterates_data_set(frames.first(sign)))
-      site.calling = record::iterable_data_set;
   }
+  if (site.doing == Doing::loader) describe_data_set(frames.first(sign), site);
+  if (site.doing == Doing::own_code && calls_jax(site)) site.doing = Doing::framework;
   for (auto frame = own; frame + 1 < frames.end(); ++frame) {
     if (!frame->file.ends_with("torch/nn/modules/module.py")) continue;
     const auto outer = std::find_if(frame, frames.end(), is_users);

@@ -34,6 +34,23 @@ TEST(LoopRules, AStepFullOfWaitsIsNotToldToUseAGraph) {
       << "on a line that only computes what it reads";
 }
 
+TEST(LoopRules, WhatHappensOnAnotherLineOrInTheBackwardPassGetsNoAdviceToBatch) {
+  const record::Record record = looping(20, [](ScriptedRun& run) {
+    run.range("step", [&] {
+      run.at({.where = "train.py:24", .calling = "_tensor.backward"});
+      for (int launch = 0; launch < 400; ++launch) run.kernel(kernels::torch_add, 2e-6, 20e-6);
+      for (int copy = 0; copy < 100; ++copy) run.pinned_upload(4096, 1e-6, 20e-6);
+      run.at({.where = "train.py:26"});
+      for (int read = 0; read < 12; ++read) {
+        run.kernel(kernels::torch_norm, 2e-6);
+        run.read_value();
+      }
+    });
+  });
+  EXPECT_THAT(verdicts(record), ElementsAre("launch-bound fault"));
+  EXPECT_THAT(advice(first(record)), HasSubstr("reduce-overhead"));
+}
+
 TEST(LoopRules, ReadingValuesOneByOneIsWaitingInPyTorchAndCopyingElsewhere) {
   const auto reading_after = [](const char* kernel) {
     return verdicts(looping(30, [=](ScriptedRun& run) {

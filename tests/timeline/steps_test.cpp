@@ -276,6 +276,39 @@ TEST(Steps, OfIdenticalLayersShowInTime) {
   EXPECT_NEAR(static_cast<double>(steps_with(0)), 1600, 1);
 }
 
+TEST(Steps, OfIdenticalLayersShowOnAHostWhoseSpeedDrifts) {
+  ScriptedRun run;
+  for (int step = 0; step < 300; ++step) {
+    const double pace = step / 40 % 2 == 0 ? 1 : 1.5;
+    run.host(3e-6 * pace);
+    for (int layer = 0; layer < 8; ++layer) {
+      for (const char* name : {"product", "gate", "norm"}) run.kernel(name, 2e-6, 20e-6 * pace);
+    }
+  }
+  EXPECT_NEAR(static_cast<double>(main_loop(run.finish()).steps), 300, 1);
+}
+
+TEST(Steps, OfABusyGpuAreNotJoinedByARhythmInItsGaps) {
+  ScriptedRun run;
+  for (int step = 1; step <= 600; ++step) {
+    for (const char* name : {"norm", "fill", "product"}) run.kernel(name, 100e-6);
+    if (step % 17 == 0) run.host(17 * 300e-6 - 17 * 9e-6 + 30e-6);
+  }
+  EXPECT_NEAR(static_cast<double>(main_loop(run.finish()).steps), 600, 2);
+}
+
+TEST(Steps, AreNotTheLayersOfTheCommonestShape) {
+  ScriptedRun run;
+  for (int step = 0; step < 700; ++step) {
+    const std::string product = kernels::fast_product + std::to_string(step / 100 / 3);
+    for (int layer = 0; layer < 8; ++layer) {
+      run.kernel(product.c_str(), 3e-5);
+      run.kernel(layer < 7 ? "triton_per_fused_0" : "triton_per_fused_1", 1e-5);
+    }
+  }
+  EXPECT_EQ(main_loop(run.finish()).steps, 699);
+}
+
 TEST(Steps, AreTheProgramsOwnRangesEvenWithTheHostFarAhead) {
   const record::Loop loop = main_loop(looping(5, [](ScriptedRun& run) {
     run.range("step", [&] {

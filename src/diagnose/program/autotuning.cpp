@@ -21,7 +21,7 @@ bool tries_kernels(const Subject& subject) {
 
 /// The lines that called a kernel under @triton.autotune, which then timed it.
 std::vector<SiteShare> triton_searches(const Subject& subject) {
-  std::vector<SiteShare> sites = sites_of(subject.work.stalls.waits, is_tritons_search);
+  const std::vector<SiteShare> sites = sites_of(subject.work.stalls.waits, is_tritons_search);
   return sites.empty() ? sites_of(subject.work.stalls.compiling, is_tritons_search) : sites;
 }
 

@@ -74,6 +74,10 @@ Trainer trainer_of(const Subject& subject) {
   return Trainer::none;
 }
 
+bool is_within_model(const record::Site& site) {
+  return site.outside_model || has_any(site.calling.value_or(""), {"forward", "backward"});
+}
+
 bool is_tritons_search(const record::Site& site) { return site.calling == "autotuner._bench"; }
 
 bool is_compiled(const Subject& subject) {

@@ -18,6 +18,9 @@ enum class Trainer : std::uint8_t { none, transformers, lightning };
 Trainer trainer_of(const record::Site& site);
 Trainer trainer_of(const Subject& subject);
 
+/// Whether it is a line of a PyTorch module, or one that calls a module or its backward pass.
+bool is_within_model(const record::Site& site);
+
 /// Whether @triton.autotune was compiling and timing candidates there.
 bool is_tritons_search(const record::Site& site);
 

@@ -65,7 +65,10 @@ void advise_pytorch(const Subject& subject, Finding& finding) {
         return site.share > 0.3 && site.package == "transformers" &&
                site.calling.value_or("").ends_with(".generate");
       });
-  if (!generates && advise_batching(subject, finding)) return;
+  // Waits outside the model are no obstacle to a graph of it.
+  const auto& waits = subject.work.stalls.waits.sites;
+  const bool model_waits = !waits.empty() && is_within_model(waits.front());
+  if (!generates && model_waits && advise_batching(subject, finding)) return;
   if (!generates && shapes_change(subject)) {
     finding.fix =
         "The kernels differ from step to step, so the inputs probably change in shape, and "

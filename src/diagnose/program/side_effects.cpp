@@ -55,8 +55,7 @@ double launches_between_reads(const Subject& subject) {
     return 0;
   // A call of a whole model or its backward pass has launches of other kinds too.
   const auto is_plain = [](const record::Site& site) {
-    return !site.outside_model && site.package.value_or("torch") == "torch" &&
-           !text::has_any(site.calling.value_or(""), {"forward", "backward"});
+    return !is_within_model(site) && site.package.value_or("torch") == "torch";
   };
   double share = 0;
   for (const record::Site& site : stalls.launches.sites) {

@@ -23,6 +23,9 @@ Verdict judge(const Subject& subject) {
   const record::Stall& stall = subject.work.stalls.small_copies;
   if (stall.count < fewest_copies || !gaps_are_real(subject) || is_left_to_over_sync(subject))
     return std::nullopt;
+  // No line of the user's can batch those of a backward pass, such as DDP's into its buckets.
+  if (!stall.sites.empty() && stall.sites.front().calling == "_tensor.backward")
+    return std::nullopt;
   double bytes = 0;
   double count = 0;
   for (const record::CopyUse& copy : subject.work.copies) {
