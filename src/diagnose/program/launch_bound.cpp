@@ -39,7 +39,6 @@ bool shapes_change(const Subject& subject) {
 
 /// A step that reads values all along, to choose experts or to pick out rows, cannot be captured.
 bool advise_batching(const Subject& subject, Finding& finding) {
-  constexpr std::uint64_t many_waits = 10;
   const std::uint64_t waits = subject.work.stalls.waits.count;
   if (subject.steps() == 0 || waits < many_waits * subject.steps()) return false;
   finding.fix = fmt::format(

@@ -35,7 +35,7 @@ Verdict judge(const Subject& subject) {
     finding.evidence = {fmt::format(
         "{} of it is compiling, in {}{}.", time_text(std::min(stalls.compiling.seconds, outside)),
         text::counted(stalls.compiling.count, "pause"),
-        finding.sites.empty() ? "" : ", most of it" + from(finding.sites, "at"))};
+        finding.sites.empty() ? "" : ", above all" + from(finding.sites, "at"))};
     return finding;
   }
   const std::vector<SiteShare> sites = sites_of(stalls.pauses, [](const record::Site& site) {

@@ -35,7 +35,7 @@ void advise(const Subject& subject, const record::Stall& stall, bool often, Find
   const bool uploads = stall.name == "cudaStreamSynchronize" &&
                        waits_with_copies(subject.work, record::Direction::up);
   const auto& sites = stall.sites;
-  if (!sites.empty() && stall.count <= waits_of_trainer * subject.steps() &&
+  if (reads && !sites.empty() && stall.count <= waits_of_trainer * subject.steps() &&
       trainer_of(sites.front()) == Trainer::transformers) {
     finding.fix =
         "The Trainer reads the loss in every step to leave NaN out of its log, and waits for each "

@@ -48,7 +48,6 @@ bool reads_values_singly(const Subject& subject) {
 }
 
 double launches_between_reads(const Subject& subject) {
-  constexpr std::uint64_t many_waits = 10;
   const record::Stalls& stalls = subject.work.stalls;
   if (subject.steps() == 0 || stalls.waits.count < many_waits * subject.steps() ||
       framework_of(subject) != Framework::pytorch)

@@ -5,6 +5,9 @@
 // Time that shows as one stall, and that the fix of another cause ends. It counts for that cause.
 namespace gpuwhy::diagnose::traced {
 
+/// So many in a step come from a loop within it.
+inline constexpr std::uint64_t many_waits = 10;
+
 /// The part of a loop's launch gaps that is due to reallocating: such calls hold the host up while
 /// kernels run too, and its launches then come late.
 double launches_delayed_by_reallocation(const Subject& subject);
