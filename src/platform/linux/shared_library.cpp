@@ -9,7 +9,13 @@ SharedLibrary::SharedLibrary(const char* name) : handle_(dlopen(name, RTLD_NOW |
   if (handle_ == nullptr) throw LibraryError(dlerror());
 }
 
-void* SharedLibrary::find(const char* symbol) const noexcept { return dlsym(handle_, symbol); }
+void* SharedLibrary::find(const char* symbol) const noexcept {
+  void* address = dlsym(handle_, symbol);
+  // The first call takes the failure and the second frees it. Left to a thread that ends as the
+  // program does, it would look like a leak to a sanitizer.
+  if (address == nullptr && dlerror() != nullptr) dlerror();
+  return address;
+}
 
 std::filesystem::path SharedLibrary::name() const {
   link_map* map = nullptr;
