@@ -159,6 +159,21 @@ std::optional<Pattern> assess(std::span<const Mark> marks, double busy_seconds,
   return pattern;
 }
 
+/// Whether the steps are those of `candidate`, which is rarer than the `leader` so far.
+bool is_outer_loop(std::span<const Mark> marks, const Candidate& candidate, const Pattern& pattern,
+                   const Candidate& leader, const Pattern& chosen) {
+  const std::size_t count = candidate.ends.size();
+  // A few uneven stretches are two different parts of a rare outer step.
+  const bool recurs = count >= fewest_stretches || pattern.regularity >= regular_share;
+  // A library chooses its product's kernel by the shape, so each marks only some of the steps.
+  // Layers that attend lead on to their pass from any marker.
+  const bool of_one_shape = marks[candidate.ends.front()].multiplies && chosen.attentions == 0 &&
+                            chosen.regularity >= regular_share &&
+                            pattern.usual_length == chosen.usual_length;
+  return recurs && !of_one_shape && !is_logging(marks, candidate.ends, pattern, chosen) &&
+         encloses(pattern, chosen, leader.ends.size() / count);
+}
+
 }  // namespace
 
 std::optional<Pattern> find_pattern(std::span<const Mark> marks,
@@ -193,16 +208,8 @@ std::optional<Pattern> find_pattern(std::span<const Mark> marks,
     const bool evener = chosen && 4 * count >= leader->ends.size() &&
                         pattern->regularity > chosen->regularity + 0.15 &&
                         pattern->weight >= 0.9 * chosen->weight;
-    // A few uneven stretches are two different parts of a rare outer step.
-    const bool recurs = count >= fewest_stretches || pattern->regularity >= regular_share;
-    // A library chooses its product's kernel by the shape, so each marks only some of the steps.
-    // Layers that attend lead on to their pass from any marker.
-    const bool of_one_shape = chosen && marks[candidate.ends.front()].multiplies &&
-                              chosen->attentions == 0 && chosen->regularity >= regular_share &&
-                              pattern->usual_length == chosen->usual_length;
     if (chosen && !cleaner && !evener &&
-        !(recurs && !of_one_shape && !is_logging(marks, candidate.ends, *pattern, *chosen) &&
-          encloses(*pattern, *chosen, leader->ends.size() / count)))
+        !is_outer_loop(marks, candidate, *pattern, *leader, *chosen))
       continue;
     best_weight = cleaner ? std::max(best_weight, pattern->weight) : pattern->weight;
     chosen = std::move(pattern);

@@ -73,8 +73,8 @@ void Track::preview(const Event& event, const Event* partner) {
     mark.is_copy = true;
     mark.downloads = event.direction == Direction::down;
     // Frameworks upload single numbers within any layer.
-    mark.of_whole_step = event.direction == Direction::down ||
-                         (event.direction == Direction::up && event.amount > largest_number);
+    mark.of_whole_step =
+        mark.downloads || (event.direction == Direction::up && event.amount > largest_number);
   } else {
     mark.symbol = kernel_symbol(catalog_->first_version_of(event.name), in_graph);
     mark.is_graph = in_graph;

@@ -43,6 +43,10 @@ int least_ratio(const Gpu* gpu) {
   return data_centre ? 2 : of_others;
 }
 
+bool multiplies(const record::KernelClass& kind) {
+  return kind.job == record::Job::product || kind.job == record::Job::convolution;
+}
+
 Verdict judge(const Subject& subject) {
   const Gpu* gpu = subject.gpu();
   const int ratio = least_ratio(gpu);
@@ -55,18 +59,16 @@ Verdict judge(const Subject& subject) {
   };
   const KernelLoss loss = sum_over_kernels(subject, [&](const record::KernelUse& kernel) {
     const record::KernelClass kind = record::classify_kernel(kernel.name);
-    const bool multiplies =
-        kind.job == record::Job::product || kind.job == record::Job::convolution;
     // A user's kernel may compute in doubles whatever its arguments, and a compiler's has no type
     // in its name. Only the counters show those.
-    const bool bound = kind.doubles
-                           ? multiplies || counted || (!counters && ratio > ratio_of_data_centre)
-                           : counted && (!kind.from_library || kind.compiled);
+    const bool bound =
+        kind.doubles ? multiplies(kind) || counted || (!counters && ratio > ratio_of_data_centre)
+                     : counted && (!kind.from_library || kind.compiled);
     // A library's other kernels only move half the bytes.
-    const double gain = gains_tensor_cores(kind) ? largest_gain
-                        : multiplies || counted || !kind.from_library
-                            ? std::min<double>(ratio, largest_gain)
-                            : 2;
+    const double of_arithmetic = multiplies(kind) || counted || !kind.from_library
+                                     ? std::min<double>(ratio, largest_gain)
+                                     : 2;
+    const double gain = gains_tensor_cores(kind) ? largest_gain : of_arithmetic;
     return bound && kernel.use.mean() >= least_mean_seconds
                ? kernel.use.exposed_seconds * (1 - 1 / gain)
                : 0;
@@ -74,8 +76,7 @@ Verdict judge(const Subject& subject) {
   if (loss.worst == nullptr) return std::nullopt;
   // Without counters, only its name speaks of the arithmetic.
   const record::KernelClass worst = record::classify_kernel(loss.worst->name);
-  const bool uncertain =
-      !counted && worst.job != record::Job::product && worst.job != record::Job::convolution;
+  const bool uncertain = !counted && !multiplies(worst);
   Finding finding{
       .summary = fmt::format("The arithmetic is in double precision in {}{}.", loss.subject(),
                              loss.sites.empty() ? "" : ", launched" + loss.origin()),
